@@ -1,0 +1,1 @@
+"""Point clouds, sampling, neighbours and tiling, in NumPy and SciPy."""
