@@ -1,0 +1,40 @@
+"""Exact nearest neighbours, inside the model."""
+
+from typing import Any
+
+from keras import ops
+
+from keras_pointgraph.layers.base import PointLayer, require_positive, serializable
+from keras_pointgraph.layers.point_ops import FAR, Tensor, centered, distance_factors, for_rows, products
+
+
+@serializable
+class KNNGraph(PointLayer):
+    """The indices (B, N, k) of each point's k nearest points (B, N, 3), nearest first, itself included.
+
+    Padding (`mask`) is never a neighbour. A cloud of fewer than k points fills the list with the nearest one.
+
+    >>> np.asarray(KNNGraph(2)(np.array([[[0.0, 0, 0], [1, 0, 0], [3, 0, 0]]]))).tolist()
+    [[[0, 1], [1, 0], [2, 1]]]
+    """
+
+    def __init__(self, k: int = 20, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)
+        require_positive(k=k)
+        self.k = k
+        self.supports_masking = True
+
+    def call(self, points: Tensor, mask: Tensor | None = None) -> Tensor:
+        rows, columns = distance_factors(centered(ops.stop_gradient(points), mask), mask)
+        # k more columns of padding, so that there are always k to choose from.
+        absent = ops.convert_to_tensor([0.0] * points.shape[-1] + [-FAR, 0.0])
+        columns = ops.concatenate([columns, ops.tile(ops.zeros_like(columns[:, :1]) + absent, (1, self.k, 1))], axis=1)
+
+        def nearest(block: Tensor) -> Tensor:
+            closeness, indices = ops.top_k(products(block, columns), self.k)
+            return ops.cast(ops.where(closeness > -FAR / 2, indices, indices[..., :1]), "int32")
+
+        return for_rows(nearest, rows)
+
+    def compute_output_spec(self, points: Tensor, mask: Tensor | None = None) -> Tensor:
+        return type(points)((*points.shape[:-1], self.k), dtype="int32")

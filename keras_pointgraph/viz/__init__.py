@@ -1,0 +1,8 @@
+"""Pictures of clouds and of training, and a view to turn in a browser. Importing this loads no plotting library."""
+
+from keras_pointgraph.viz.browser import interactive, write_html
+from keras_pointgraph.viz.charts import confusion, curves
+from keras_pointgraph.viz.clouds import compare, grid, plot
+from keras_pointgraph.viz.palette import class_colors
+
+__all__ = ["class_colors", "compare", "confusion", "curves", "grid", "interactive", "plot", "write_html"]
