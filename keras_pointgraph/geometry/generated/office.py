@@ -50,7 +50,7 @@ def room(num_points: int = 100_000, seed: int = 0, noise: float = 0.0) -> PointC
     solids += placed(meeting, (width - 1.8, rng.uniform(1.6, 1.8), 0), rng.uniform(-10, 10))
 
     stations = [
-        (x * width, y * depth, 1.5) for x, y in [(0.15, 0.15), (0.25, 0.7), (0.5, 0.3), (0.9, 0.7), (0.92, 0.1)]
+        (x * width, y * depth, 1.5) for x, y in [(0.15, 0.15), (0.25, 0.7), (0.5, 0.3), (0.97, 0.7), (0.92, 0.1)]
     ]
     cloud = scan(solids, num_points, rng, stations, colored=True)
     if noise:
