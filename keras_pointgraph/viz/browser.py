@@ -42,7 +42,8 @@ def interactive(
     """A plotly figure of a labelled cloud, thinned to `max_points`. It needs the `view` extra.
 
     Pointing at a point gives its class and `confidence`. Clicking a name in the legend hides or shows that class;
-    a closed room starts with its ceiling hidden. With `path`, it is also saved as a page that needs no network.
+    a closed room starts with its ceiling hidden. A cloud with no labels is coloured by height.
+    With `path`, it is also saved as a page that needs no network.
     """
     try:
         import plotly.graph_objects as go
@@ -53,11 +54,12 @@ def interactive(
     labels = cloud.labels if labels is None else labels
     ids = np.full(len(cloud), -1) if labels is None else as_labels(labels, class_names, len(cloud))
     sureness = None if confidence is None else per_point(confidence, "confidence", len(cloud))
-    rows, upright = staging.stage(cloud.points, up, max_points, _thinned(ids, max_points))
+    rows, upright = staging.stage(cloud.points, up, max_points, _thinned(cloud.points, ids, max_points))
     closed = staging.is_closed_room(upright)
     ceiling = staging.ceiling_and_floor(upright)[0] & closed
 
     figure = go.Figure()
+    size = float(np.clip(200 / np.sqrt(len(rows)), 1.6, 3))
     for i, name in classes_present(ids[rows], class_names).items():
         members = ids[rows] == i
         x, y, z = upright[members].astype(np.float32).T
@@ -68,7 +70,7 @@ def interactive(
             z=z,
             name=_plain(name),
             mode="markers",
-            marker={"color": color, "size": float(np.clip(300 / np.sqrt(len(rows)), 1.6, 4))},
+            marker={"size": size, "color": z if labels is None else color, "colorscale": "Viridis"},
             visible="legendonly" if ceiling[members].mean() > 0.6 else True,
             customdata=None if sureness is None else sureness[rows[members]].astype(np.float32),
             hovertemplate="%{fullData.name}" + ("" if sureness is None else ": %{customdata:.0%}") + "<extra></extra>",
@@ -89,8 +91,9 @@ def interactive(
         scene_aspectmode="manual",
         scene_aspectratio=dict(zip("xyz", 1.1 * (high - low) / np.linalg.norm(high - low), strict=True)),
         scene_camera_eye=dict(zip("xyz", eye, strict=True)),
-        showlegend=True,
+        showlegend=labels is not None,
         legend={"itemsizing": "constant", "y": 0.5},
+        modebar_remove=["sendChartToCloud"],  # one click would offer to upload the user's scan
         margin={"l": 0, "r": 0, "b": 0, "t": 0 if title is None else 50},
     )
     if path is not None:
@@ -117,15 +120,19 @@ def write_html(
     )
 
 
-def _thinned(ids: np.ndarray, limit: int) -> np.ndarray | None:
+def _thinned(points: np.ndarray, ids: np.ndarray, limit: int) -> np.ndarray | None:
     """Which points to keep: a tenth of the budget is shared equally, so that rare classes survive."""
     if limit < 1:
         raise InputError(f"max_points is {limit}. Give at least 1.")
-    if len(ids) <= limit:
+    rows = np.flatnonzero(np.isfinite(points).all(axis=1))
+    if len(rows) <= limit:
         return None
-    _, classes, counts = np.unique(ids, return_inverse=True, return_counts=True)
-    chance = limit * (0.1 / (len(counts) * counts) + 0.9 / len(ids))
-    return np.random.default_rng(0).random(len(ids)) < chance[classes]
+    _, classes, counts = np.unique(ids[rows], return_inverse=True, return_counts=True)
+    weight = 0.1 / (len(counts) * counts) + 0.9 / len(rows)
+    lots = np.random.default_rng(0).random(len(rows)) / weight[classes]
+    keep = np.zeros(len(ids), bool)
+    keep[rows[np.argpartition(lots, limit)[:limit]]] = True
+    return keep
 
 
 def _plain(text: str) -> str:
