@@ -27,7 +27,9 @@ def confusion(
     """A confusion matrix of counts, with truth in the rows, drawn as percentages of each row."""
     counts, size = np.asarray(matrix, float), len(class_names)
     if counts.shape != (size, size) or not size:
-        raise InputError(f"The matrix has shape {counts.shape} for {size} class names. Give a row and column per class.")
+        raise InputError(
+            f"The matrix has shape {counts.shape} for {size} class names. Give a row and column per class."
+        )
     totals = counts.sum(axis=1, keepdims=True)
     percent = 100 * counts / np.where(totals > 0, totals, np.nan)
 
@@ -35,6 +37,7 @@ def confusion(
     font = min(9, 400 / size)
     ax = new_figure(side + 1, side, path).add_subplot()
     image = ax.imshow(percent, cmap="Blues", vmin=0, vmax=100)
+    ax.set_facecolor("0.85")  # shows through the row of a class with no true points
     ax.figure.colorbar(image, ax=ax, shrink=0.7, label="% of the true class")
     ax.set_xticks(range(size), class_names, rotation=45, ha="right", rotation_mode="anchor", size=font, **PLAIN)
     ax.set_yticks(range(size), class_names, size=font, **PLAIN)
@@ -67,7 +70,7 @@ def curves(history: Any, *, path: PathLike | None = None) -> Figure:
     figure = new_figure(3.8 * across, 2.7 * down + 0.3, path)
     drawn = {}
     for place, quantity in enumerate(quantities, 1):
-        ax = figure.add_subplot(down, across, place)
+        ax = figure.add_subplot(down, across, place, sharex=figure.axes[0] if figure.axes else None)
         for split, prefix, color in _SPLITS:
             if (values := columns.get(prefix + quantity)) is not None:
                 known = np.flatnonzero(np.isfinite(values))
@@ -77,7 +80,8 @@ def curves(history: Any, *, path: PathLike | None = None) -> Figure:
                 ax.plot(x, values[known], color=color, marker="." if len(known) < 25 else "")
                 drawn[split] = color
         ax.set_title(quantity, **PLAIN)
-        ax.set_xlabel("epoch")
+        if place > len(quantities) - across:
+            ax.set_xlabel("epoch")
         ax.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=6)
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(alpha=0.25)

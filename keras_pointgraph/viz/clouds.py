@@ -77,17 +77,19 @@ def plot(
     rows, upright, raster = _view(
         cloud.points, up, _shown(ids, class_names, hide), cutaway, azimuth, elevation, point_size
     )
+    entries = _entries(ids[rows], class_names) if ids is not None and numbers is None and rgb is None else []
+    columns = -(-len(entries) // 20)
     if ax is None:
         width, height = _panel_size(raster)
-        ax = new_figure(1.3 * width + 1.5, 1.3 * height + 0.4, path).add_subplot()
+        beside = max(columns * _column_width(entries), 1.5)
+        ax = new_figure(1.3 * width + beside, 1.3 * height + 0.4, path).add_subplot()
     if numbers is not None:
         image = raster.paint(_color_bar(ax, numbers[rows], limits), shaded=False)  # shade would change the reading
     elif rgb is not None:
         image = raster.paint(rgb[rows])
     elif ids is not None:
         image = raster.paint(class_colors(ids[rows]))
-        entries = _entries(ids[rows], class_names)
-        legend(ax, entries, loc="center left", bbox_to_anchor=(1, 0.5), ncols=1 + (len(entries) - 1) // 20)
+        legend(ax, entries, loc="center left", bbox_to_anchor=(1, 0.5), ncols=columns)
     else:
         height_share = (upright[:, 2:] - upright[:, 2].min()) / (np.ptp(upright[:, 2]) or 1)
         image = raster.paint(np.array([0.1, 0.3, 0.55]) + height_share * [0.45, 0.48, 0.4])
@@ -122,14 +124,16 @@ def compare(
 
     entries = _entries(np.concatenate([true[rows], guess[rows]]), class_names)
     width, height = _panel_size(raster)
-    figure = new_figure(max(3 * width, 7), height + 0.7 + 0.25 * (len(entries) // 7), path)
+    across = max(3 * width, 7)
+    columns = int(np.clip(across / _column_width(entries), 1, len(entries)))
+    figure = new_figure(across, height + 0.7 + 0.22 * ((len(entries) - 1) // columns), path)
     axes = figure.subplots(1, 3)
     _show(axes[0], raster.paint(class_colors(true[rows])), "Truth")
     _show(axes[1], raster.paint(class_colors(guess[rows])), "Prediction")
     verdicts = np.array([_UNSCORED, _CORRECT, _WRONG])[scored[rows].astype(int) + wrong[rows]]
     title = f"Errors, in red: {wrong.sum() / scored.sum():.1%}" if scored.any() else "Errors: no truth"
     _show(axes[2], raster.paint(verdicts), title)
-    legend(figure, entries, loc="outside lower center", ncols=min(len(entries), int(figure.get_figwidth() / 1.5)))
+    legend(figure, entries, loc="outside lower center", ncols=columns)
     return finish(axes[0], path)
 
 
@@ -188,6 +192,11 @@ def _panel_size(raster: Raster) -> tuple[float, float]:
 
 def _entries(ids: np.ndarray, class_names: Sequence[str] | None) -> list[tuple[str, np.ndarray]]:
     return [(name, class_colors(i)) for i, name in classes_present(ids, class_names).items()]
+
+
+def _column_width(entries: Sequence[tuple[str, np.ndarray]]) -> float:
+    """Inches for one column of a legend, so that long names do not squeeze the picture."""
+    return 0.5 + 0.075 * max((len(name) for name, _ in entries), default=0)
 
 
 def _color_bar(ax: Axes, values: np.ndarray, limits: tuple[float, float] | None) -> np.ndarray:

@@ -55,7 +55,9 @@ def legend(owner: Axes | Figure, entries: Sequence[tuple[str, Any]], **options: 
     from matplotlib.lines import Line2D
 
     dots = [Line2D([], [], color=color, marker="o", markersize=8, linestyle="") for _, color in entries]
-    box = owner.legend(dots, ["-"] * len(dots), frameon=False, fontsize=9, handletextpad=0.2, columnspacing=1, **options)
+    box = owner.legend(
+        dots, ["-"] * len(dots), frameon=False, fontsize=9, handletextpad=0.2, columnspacing=1, **options
+    )
     # Named afterwards, because a legend drops labels that start with an underscore.
     for text, (name, _) in zip(box.get_texts(), entries, strict=True):
         text.set(text=name, **PLAIN)

@@ -32,7 +32,9 @@ def per_point(data: ArrayLike, name: str, *shape: int) -> np.ndarray:
 def as_labels(labels: ArrayLike, class_names: Sequence[str] | None, count: int, name: str = "labels") -> np.ndarray:
     ids = class_ids(per_point(labels, name, count), name)
     if class_names is not None and ids.max(initial=-1) >= len(class_names):
-        raise InputError(f"{name} go up to {ids.max()}, but there are {len(class_names)} class names. Name every class.")
+        raise InputError(
+            f"{name} go up to {ids.max()}, but there are {len(class_names)} class names. Name every class."
+        )
     return ids
 
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, grey_closing
 
 _SIDE = 900  # pixels along the picture's longer side
 _MAX_RADIUS = 7.0
+_DENSE = 10_000  # from this many points, a cloud is drawn as surfaces rather than dots
 
 
 @dataclass
@@ -28,15 +29,20 @@ def rasterize(view: np.ndarray, point_size: float = 1.0) -> Raster:
     view *= _SIDE / (view[:, :2].max() or 1)
     radius = max(point_size * _radius(view), 1.0)
     reach = int(radius)
-    x, y = np.round(view[:, :2]).astype(int).T + reach + 2
-    width, height = x.max() + reach + 3, y.max() + reach + 3
+    margin = 2 * reach + 2
+    x, y = np.round(view[:, :2]).astype(int).T + margin
+    width, height = x.max() + margin + 1, y.max() + margin + 1
 
     order = np.argsort(view[:, 2])
     pixels, ranks = (y * width + x)[order], np.arange(len(order))
     nearest = np.full(height * width, -1)
     for dy, dx in np.argwhere(np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) <= radius) - reach:
         np.maximum.at(nearest, pixels + dy * width + dx, ranks)
-    rows = np.where(nearest < 0, -1, order[nearest]).reshape(height, width)[::-1]
+    nearest = nearest.reshape(height, width)[::-1]
+    if len(view) >= _DENSE and point_size >= 1:  # random samples leave pinholes, which would look like a white class
+        closed = grey_closing(nearest, min(2 * reach + 1, 7), mode="constant", cval=-1)  # wider gaps are real
+        nearest = np.where(nearest < 0, closed, nearest)
+    rows = np.where(nearest < 0, -1, order[nearest])
     return Raster(rows, _light(view[rows, 2].astype(np.float32), rows >= 0, radius))
 
 
