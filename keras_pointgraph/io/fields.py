@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ class Original:
     header: Any = None
 
 
+@lru_cache(maxsize=1024)
 def key(name: str) -> str:
     """A field's name without case, punctuation, a unit in brackets or CloudCompare's prefix."""
     return re.sub(r"^scalar_|[(\[].*[)\]]|[\W_]", "", name.strip().lower())

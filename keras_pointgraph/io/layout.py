@@ -14,6 +14,7 @@ COMMENTS = ("#", "//", "%")
 MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-nan(ind)"}
 _SEPARATORS = (";", ",", "\t", None, "|")  # None is any run of blanks; the earlier wins a tie
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
+_SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)([,;\t]|(?<!#)$)")  # a cell such as #DIV/0!, not a comment
 _SAMPLE = 40
 
 
@@ -40,14 +41,15 @@ def is_number(cell: str) -> bool:
 def is_blank(line: str) -> bool:
     """Whether the line is a comment, or a spreadsheet's empty row."""
     line = line.strip()
-    return not line.strip(',;|"\t \x1a') or (line.startswith(COMMENTS) and not line.startswith("#N/A"))
+    return not line.strip(',;|"\t \x1a') or (line.startswith(COMMENTS) and not _SHEET_ERROR.match(line))
 
 
 def split(line: str, separator: str | None) -> list[str]:
     """The cells of a line."""
     if '"' in line:
         line = line if separator else line.strip().replace("\t", " ")
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))]
+        cells = next(csv.reader(line.splitlines(keepends=True), delimiter=separator or " ", skipinitialspace=True))
+        return [cell.strip() for cell in cells]
     return [cell.strip() for cell in line.split(separator)]
 
 
@@ -62,24 +64,28 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
         raise InputError(f"{path}: line 1 is binary or UTF-16, not UTF-8 text. Save it as UTF-8, or fix its extension.")
     start = _first_row(path, lines)
     rows = [uncommented(line) for line in islice((line for line in lines[start:] if not is_blank(line)), _SAMPLE)]
-    separator = max(_SEPARATORS, key=lambda mark: sum(is_number(cell) for row in rows[:3] for cell in split(row, mark)))
-    header = _header(lines[:start], separator)
-    if separator == "\t" and (header is None or any("\t\t" in line for line in lines[start - 1 : start])):
+    top = "".join(rows[:3])
+    present = [mark for mark in _SEPARATORS if mark is None or mark in top]
+    separator = max(present, key=lambda mark: sum(is_number(cell) for row in rows[:3] for cell in split(row, mark)))
+    if separator == "\t" and not _header(lines[:start], separator, len(split(rows[0], separator))):
         separator = None  # without names to count, two tabs are more likely alignment than an empty cell
     sample = [split(row, separator) for row in rows]
     widths = [_filled(cells) for cells in sample]
     width = max(widths, key=widths.count)
+    header = _header(lines[:start], separator, width)
+    if separator == "\t" and any("\t\t" in line.strip() for line in lines[start - 1 : start]):
+        return find_layout(path, [line.replace("\t", " ") for line in lines])  # the header is aligned too
     if header is not None and width > len(header):
         raise InputError(
             f"{path}: line {start + 1} has {width} values, but the header names {len(header)}. Name every column; "
             "with decimal commas, separate the columns by semicolons."
         )
-    marks = {mark for cells in sample for cell in cells for mark in ".," if mark in cell and is_number(cell)}
+    marks = (mark for mark in ".," for cells in sample for cell in cells if mark in cell and is_number(cell))
     counts = [int(text) for line in lines[:start] if (text := line.strip(" \t,;")).isdecimal()]
     return Layout(
         width=len(header) if header else width,
         separator=separator,
-        decimal="." if "." in marks else "," if marks else None,
+        decimal=next(marks, None),
         start=start,
         header=header,
         count=counts[-1] if counts else None,
@@ -89,7 +95,7 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
 
 def _filled(cells: list[str]) -> int:
     """How many cells there are before any trailing separators."""
-    return max((index + 1 for index, cell in enumerate(cells) if cell), default=0)
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
 
 
 def _first_row(path: Path, lines: list[str]) -> int:
@@ -121,22 +127,23 @@ def _is_row(line: str) -> bool:
 
 
 def _may_name_points(line: str) -> bool:
-    return re.search("x|easting", line, re.IGNORECASE) is not None
+    return "x" in line.lower() or "easting" in line.lower()
 
 
 def _names(line: str, separator: str | None) -> list[str] | None:
     """The line as column names, if x, y and z are among them."""
     for mark in (separator or ";", *_SEPARATORS):
         names = split(line.strip(" ").lstrip("#/% "), mark)
+        names = names if mark else [name for name in names if not name.startswith(("(", "["))]  # units, as in X (m)
         if len(roles(names).get("points", ())) == 3:
             return names[: _filled(names)]
     return None
 
 
-def _header(lines: list[str], separator: str | None) -> list[str] | None:
-    """The names above the rows. A comment counts if it is nothing but names, as NumPy and CloudCompare write it."""
+def _header(lines: list[str], separator: str | None, width: int) -> list[str] | None:
+    """The names above the rows. A comment counts if it has one for each column, as from NumPy and CloudCompare."""
     for line in filter(_may_name_points, reversed(lines)):
         names = _names(line, separator)
-        if names and (not is_blank(line) or names[0] in roles(names)["points"]):
+        if names and (not is_blank(line) or (len(names) == width and not names[0].endswith(":"))):
             return names
     return None

@@ -1,4 +1,4 @@
-"""OFF, OBJ, STL and GLB, through trimesh. It is handed bytes, never a path, so it can open nothing that a file names."""
+"""OFF, OBJ, STL and GLB, through trimesh. It gets bytes, never a path, so it opens nothing that a file names."""
 
 import re
 from io import BytesIO, StringIO
@@ -91,7 +91,7 @@ def _cloud(path: Path, parts: list[dict[str, Any]]) -> PointCloud:
     check_count(path, starts[-1])
     fields = {}
     for name, key in {"points": "vertices", "colors": "vertex_colors", "normals": "vertex_normals"}.items():
-        if all(np.shape(part.get(key))[:1] == (len(part["vertices"]),) for part in parts):
+        if all(np.asarray(part.get(key)).shape[:1] == (len(part["vertices"]),) for part in parts):
             fields[name] = np.concatenate([part[key] for part in parts])
     faces = np.concatenate([_triangles(part.get("faces", ())) + at for part, at in zip(parts, starts, strict=False)])
     return to_cloud(path, fields, faces if len(faces) else None)

@@ -49,7 +49,7 @@ class Rows:
         if layout.decimal == "," and layout.separator != ",":
             lines = "\n".join(lines).translate(_SWAP_MARKS).split("\n")
         try:
-            block = np.loadtxt(lines, delimiter=layout.separator, ndmin=2)
+            block = np.loadtxt(lines, delimiter=layout.separator, comments=None, ndmin=2)
         except ValueError:
             return None
         return block if block.shape[1] == layout.width and not np.isinf(block).any() else None

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from keras_pointgraph.io.rows import Rows
 
 _BLOCK = 1 << 18  # characters parsed at a time, and the longest line
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # what a spreadsheet would run; a leading apostrophe keeps it text
+_CELL_LINES = 100  # the most line breaks in a quoted cell
+_OPEN_CELL = re.compile(r'[,;\t]"([^"]|"")*$|^"([^"]|"")*$')
+_CLOSED_CELL = re.compile(r'([^"]|"")*"([,;\t]|$)')
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}")  # digits that a float would not give back
 
 
@@ -38,7 +41,8 @@ def read(path: Path, columns: Columns = None) -> PointCloud:
     """Read a text file whose columns are named by `columns`, by its header, or by their values."""
     layout, blocks = _open(path)
     names = layout.header if columns is None else given_names(path, columns, layout.width)
-    _mark_text_columns(layout, names)
+    if layout.width > 3:
+        _mark_text_columns(layout, names)
     rows = _parse(path, layout, blocks)
     table = rows.table()
     values = [_column(rows, table, index) for index in range(layout.width)]
@@ -82,7 +86,27 @@ def line_blocks(path: Path) -> Iterator[list[str]]:
         while text := file.read(_BLOCK):
             if len(rest := file.readline(_BLOCK)) == _BLOCK:
                 raise InputError(f"{path}: has a line of over {_BLOCK:,} characters. Give one point a line.")
-            yield (text + rest).removesuffix("\n").split("\n")
+            text += rest
+            if '"' in text and text.count('"') % 2:  # the block may end inside a quoted cell
+                text += "".join(islice(_until_quote(file), _CELL_LINES))
+            lines = text.removesuffix("\n").split("\n")
+            yield _join_quoted(lines) if '"' in text else lines
+
+
+def _until_quote(file: TextIO) -> Iterator[str]:
+    while line := file.readline(_BLOCK):
+        yield line
+        if line.count('"') % 2:
+            return
+
+
+def _join_quoted(lines: list[str]) -> list[str]:
+    """Put a quoted cell with line breaks on one line. Blank lines take the others' places, to keep the numbering."""
+    odd = [index for index, line in enumerate(lines) if line.count('"') % 2]
+    for first, last in pairwise(odd):
+        if last - first <= _CELL_LINES and _OPEN_CELL.search(lines[first]) and _CLOSED_CELL.match(lines[last]):
+            lines[first : last + 1] = ["\n".join(lines[first : last + 1])] + [""] * (last - first)
+    return lines
 
 
 def _open(path: Path) -> tuple[Layout, Iterator[list[str]]]:
@@ -109,7 +133,8 @@ def _parse(path: Path, layout: Layout, blocks: Iterator[list[str]], skip_damaged
 def _has_other_header(path: Path, layout: Layout) -> bool:
     """Whether the line above the rows names each column, in words we do not know."""
     line = next(line_blocks(path))[layout.start - 1]
-    return layout.separator is not None and not is_blank(line) and sum(map(bool, split(line, layout.separator))) > 3
+    words = [cell for cell in split(line, layout.separator) if cell and not is_number(cell)]
+    return not is_blank(line) and len(words) == layout.width
 
 
 def _mark_text_columns(layout: Layout, names: list[str] | None) -> None:
