@@ -1,5 +1,6 @@
 """Choosing the reader for a file."""
 
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -70,8 +71,6 @@ def read_labels(path: PathLike) -> np.ndarray:
 
 def _label_lines(path: Path) -> np.ndarray:
     rows = Rows(path, Layout(width=1, decimal=None), line=1)
-    for lines in text.line_blocks(path):
-        if rows.line == 1 and lines[0].strip('" ').lower() in ("label", "labels", "class"):
-            lines[0] = ""
-        rows.add(lines)
+    for block in text.line_blocks(path):
+        rows.add(block if rows.blocks else re.sub(r'(?i)\A"?(labels?|class)"? *\n', "\n", block))
     return rows.table() if rows.blocks else np.empty(0)

@@ -1,8 +1,9 @@
-"""Lines of text to numbers: NumPy parses a block, and only a block that it refuses is read line by line."""
+"""Text to numbers: a library parses each block, and only a block that it refuses is read line by line."""
 
 import math
+import re
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +13,10 @@ from keras_pointgraph.errors import InputError
 from keras_pointgraph.io.checks import check_complete, check_count, shown
 from keras_pointgraph.io.layout import MISSING, Layout, is_blank, is_number, split, uncommented
 
+CELL_LINES = 100  # the most line breaks in a quoted cell
+_OPEN_CELL = re.compile(r'[,;\t]"([^"]|"")*$|^"([^"]|"")*$')
+_CLOSED_CELL = re.compile(r'([^"]|"")*"([,;\t]|$)')
+_ARROW_AFTER = 50_000  # rows; Arrow parses several times faster than NumPy, but small files would not repay its import
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -29,11 +34,15 @@ class Rows:
     skipped: list[int] = field(default_factory=list)
     further_counts: int = 0  # a PTS file has one count line a scan
 
-    def add(self, lines: list[str]) -> None:
+    def add(self, text: str) -> None:
         """Parse the next lines."""
-        block = None if self.layout.text else self._at_once(lines)
-        self.blocks.append(self._one_by_one(lines) if block is None else block)
-        self.line += len(lines)
+        block = self._with_arrow(text) if self.count >= _ARROW_AFTER and not self.layout.text else None
+        if block is None or np.isinf(block).any():
+            lines = split_lines(text)
+            block = None if self.layout.text else self._with_numpy(lines)
+            block = self._one_by_one(lines) if block is None else block
+        self.blocks.append(block)
+        self.line += text.count("\n")
         self.count += len(self.blocks[-1])
         if self.count:
             check_count(self.path, self.count)
@@ -42,7 +51,23 @@ class Rows:
         """All the rows as float64; text cells are NaN."""
         return self.blocks[0] if len(self.blocks) == 1 else np.concatenate(self.blocks)
 
-    def _at_once(self, lines: list[str]) -> np.ndarray | None:
+    def _with_arrow(self, text: str) -> np.ndarray | None:
+        import pyarrow
+        from pyarrow import csv
+
+        types = {str(index): pyarrow.float64() for index in range(self.layout.width)}
+        try:
+            table = csv.read_csv(
+                pyarrow.py_buffer(text.encode()),
+                csv.ReadOptions(column_names=list(types), use_threads=False),
+                csv.ParseOptions(delimiter=self.layout.separator or ("\t" if "\t" in text else " "), quote_char=False),
+                csv.ConvertOptions(column_types=types, null_values=[], decimal_point=self.layout.decimal or "."),
+            )
+        except pyarrow.ArrowInvalid:
+            return None
+        return np.asarray(table.combine_chunks().to_batches()[0].to_tensor()) if len(table) else None
+
+    def _with_numpy(self, lines: list[str]) -> np.ndarray | None:
         layout = self.layout
         if all(map(is_blank, lines)):
             return None
@@ -100,12 +125,22 @@ class Rows:
         return value
 
 
+def split_lines(text: str) -> list[str]:
+    """The lines. A quoted cell with line breaks stays on one, and blank lines keep the numbering."""
+    lines = text.removesuffix("\n").split("\n")
+    odd = [index for index, line in enumerate(lines) if line.count('"') % 2] if '"' in text else []
+    for first, last in pairwise(odd):
+        if last - first <= CELL_LINES and _OPEN_CELL.search(lines[first]) and _CLOSED_CELL.match(lines[last]):
+            lines[first : last + 1] = ["\n".join(lines[first : last + 1])] + [""] * (last - first)
+    return lines
+
+
 def read_records(path: Path, file: BinaryIO, count: int, dtype: np.dtype, line: int) -> dict[str, np.ndarray]:
     """The `count` records that start at `line` of an ASCII PLY or PCD file, in their declared types."""
     names = dtype.names or ()
     rows = Rows(path, Layout(len(names), free=set(range(3, len(names)))), line)
     while lines := list(islice(file, min(count - rows.count, 20_000))):
-        rows.add(b"".join(lines).decode("ascii", "replace").removesuffix("\n").split("\n"))
+        rows.add(b"".join(lines).decode("ascii", "replace"))
     check_complete(path, count, rows.count)
     fields = {}
     for name, column in zip(names, rows.table().T, strict=True):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -15,13 +15,10 @@ from keras_pointgraph.io.checks import AGAIN, check_count, reading
 from keras_pointgraph.io.columns import NAME_THEM, SKIP, Columns, given_names, guessed_names
 from keras_pointgraph.io.fields import Fields, Original, flat, free_name, narrowed, roles, to_cloud, to_fields
 from keras_pointgraph.io.layout import MISSING, Layout, find_layout, is_blank, is_number, split
-from keras_pointgraph.io.rows import Rows
+from keras_pointgraph.io.rows import CELL_LINES, Rows, split_lines
 
 _BLOCK = 1 << 18  # characters parsed at a time, and the longest line
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # what a spreadsheet would run; a leading apostrophe keeps it text
-_CELL_LINES = 100  # the most line breaks in a quoted cell
-_OPEN_CELL = re.compile(r'[,;\t]"([^"]|"")*$|^"([^"]|"")*$')
-_CLOSED_CELL = re.compile(r'([^"]|"")*"([,;\t]|$)')
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}")  # digits that a float would not give back
 
 
@@ -80,17 +77,16 @@ def write_rows(file: BinaryIO, fields: Fields, separator: str, header: bool = Fa
     csv.write_csv(table, file, csv.WriteOptions(include_header=False, delimiter=separator))
 
 
-def line_blocks(path: Path) -> Iterator[list[str]]:
-    """The file's lines, some thousands at a time."""
+def line_blocks(path: Path) -> Iterator[str]:
+    """The file's text, some thousands of whole lines at a time."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         while text := file.read(_BLOCK):
             if len(rest := file.readline(_BLOCK)) == _BLOCK:
                 raise InputError(f"{path}: has a line of over {_BLOCK:,} characters. Give one point a line.")
             text += rest
             if '"' in text and text.count('"') % 2:  # the block may end inside a quoted cell
-                text += "".join(islice(_until_quote(file), _CELL_LINES))
-            lines = text.removesuffix("\n").split("\n")
-            yield _join_quoted(lines) if '"' in text else lines
+                text += "".join(islice(_until_quote(file), CELL_LINES))
+            yield text
 
 
 def _until_quote(file: TextIO) -> Iterator[str]:
@@ -100,28 +96,19 @@ def _until_quote(file: TextIO) -> Iterator[str]:
             return
 
 
-def _join_quoted(lines: list[str]) -> list[str]:
-    """Put a quoted cell with line breaks on one line. Blank lines take the others' places, to keep the numbering."""
-    odd = [index for index, line in enumerate(lines) if line.count('"') % 2]
-    for first, last in pairwise(odd):
-        if last - first <= _CELL_LINES and _OPEN_CELL.search(lines[first]) and _CLOSED_CELL.match(lines[last]):
-            lines[first : last + 1] = ["\n".join(lines[first : last + 1])] + [""] * (last - first)
-    return lines
-
-
-def _open(path: Path) -> tuple[Layout, Iterator[list[str]]]:
+def _open(path: Path) -> tuple[Layout, Iterator[str]]:
     blocks = line_blocks(path)
-    first = next(blocks, [""])
-    layout = find_layout(path, first)
+    first = next(blocks, "")
+    layout = find_layout(path, split_lines(first))
     if layout.count:
         check_count(path, layout.count)
-    return layout, chain([first[layout.start :]], blocks)
+    return layout, chain([first.split("\n", layout.start)[-1]], blocks)
 
 
-def _parse(path: Path, layout: Layout, blocks: Iterator[list[str]], skip_damaged: bool = False) -> Rows:
+def _parse(path: Path, layout: Layout, blocks: Iterator[str], skip_damaged: bool = False) -> Rows:
     rows = Rows(path, layout, layout.start + 1, skip_damaged)
-    for lines in blocks:
-        rows.add(lines)
+    for text in blocks:
+        rows.add(text)
     found = rows.count + len(rows.skipped)
     if layout.count is not None and (promised := layout.count + rows.further_counts) != found:
         cure = f"It is truncated. {AGAIN}" if found < promised else "Correct or remove the count."
@@ -132,7 +119,7 @@ def _parse(path: Path, layout: Layout, blocks: Iterator[list[str]], skip_damaged
 
 def _has_other_header(path: Path, layout: Layout) -> bool:
     """Whether the line above the rows names each column, in words we do not know."""
-    line = next(line_blocks(path))[layout.start - 1]
+    line = split_lines(next(line_blocks(path)))[layout.start - 1]
     words = [cell for cell in split(line, layout.separator) if cell and not is_number(cell)]
     return not is_blank(line) and len(words) == layout.width
 

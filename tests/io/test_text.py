@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from keras_pointgraph import InputError, PointCloud, read, write
-from keras_pointgraph.io import read_labels, text
+from keras_pointgraph.io import read_labels, rows, text
 from keras_pointgraph.io.text import read_table
 
 POINTS = [[1.5, 2, 3], [4, 5.25, -6]]
@@ -22,6 +22,8 @@ def saved(tmp_path):
 @pytest.mark.parametrize("seed", range(150))
 def test_every_way_of_saving_a_table_reads_the_same(saved, seed, monkeypatch):
     monkeypatch.setattr(text, "_BLOCK", 700)
+    monkeypatch.setattr(rows, "_ARROW_AFTER", seed % 2 * 1000)
+    remarks = [[], [], [""], ["# 1 2 3"]] if seed % 3 == 0 else [[]]
     rng = np.random.default_rng(seed)
 
     def pick(*options):
@@ -35,7 +37,7 @@ def test_every_way_of_saving_a_table_reads_the_same(saved, seed, monkeypatch):
     lines = []
     for point, color in zip(points.tolist(), colors.tolist(), strict=True):
         cells = [repr(value).replace(".", decimal) for value in point + color * colored]
-        lines += [separator.join(quote + cell + quote for cell in cells) + end] + pick([], [], [""], ["# 1 2 3"])
+        lines += [separator.join(quote + cell + quote for cell in cells) + end] + pick(*remarks)
     names = separator.join(pick("x y z red green blue", "X Y Z R G B").split()[: 3 + 3 * colored])
     top = pick([], ["Site 4, north wall"], ["// by hand"]) + pick([], [names], ["//" + names], ["# " + names])
     content = pick("", "\ufeff") + pick("\n", "\r\n", "\r").join(top + pick([], [str(count)]) + lines + pick([], [""]))
@@ -127,6 +129,7 @@ def test_missing_values_keep_their_rows(saved):
 
 def test_damaged_rows_can_be_skipped(saved, monkeypatch):
     monkeypatch.setattr(text, "_BLOCK", 200)
+    monkeypatch.setattr(rows, "_ARROW_AFTER", 10)
     lines = [f"{row}.5 2.0 3.0 10 20 30" for row in range(100)]
     lines[30], lines[90] = "1.5 2.0 3.0 185\x00187 182", "1.5 2.0 3.0 103.0\x100000 1 2"
     path = saved("\n".join(lines))
