@@ -72,8 +72,7 @@ def checked(values: Any, shape: tuple[int | None, ...], what: str) -> np.ndarray
         cure = "Transpose the array" if array.shape[:1] == shape[1:] == (3,) and array.ndim == 2 else "Reshape them"
         cure = "Give one for each point" if array.ndim == len(shape) and array.shape[1:] == shape[1:] else cure
         raise InputError(f"{what} have shape {array.shape}, not {wanted}. {cure}.")
-    step = 1 << 15  # in pieces, a large cloud needs no mask of its own size
-    if array.dtype.kind == "f" and any(np.isinf(array[at : at + step]).any() for at in range(0, len(array), step)):
+    if array.dtype.kind == "f" and np.isinf(array).any():
         row = np.argwhere(np.isinf(array))[0, 0]
         raise InputError(f"{what} have an infinite value in row {row}. Remove the row, or use NaN for a missing value.")
     return array

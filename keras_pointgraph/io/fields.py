@@ -132,7 +132,7 @@ def narrowed(values: np.ndarray, dtype: Any) -> np.ndarray:
     """`values` as `dtype` if every one survives, otherwise as they are."""
     with np.errstate(invalid="ignore", over="ignore"):
         cast = values.astype(dtype, copy=False)
-    return cast if np.array_equal(cast, values, equal_nan=True) else values
+    return cast if np.array_equal(cast, values, equal_nan=cast.dtype.kind == "f") else values
 
 
 def free_name(name: str, taken: Container[str]) -> str:
