@@ -3,8 +3,22 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from keras_pointgraph.registration import announce_to_keras
+
 if TYPE_CHECKING:
-    from keras_pointgraph import augmentation, datasets, geometry, layers, losses, metrics, models, training, viz, zoo
+    from keras_pointgraph import (
+        augmentation,
+        class_lists,
+        datasets,
+        geometry,
+        layers,
+        losses,
+        metrics,
+        models,
+        training,
+        viz,
+        zoo,
+    )
     from keras_pointgraph.errors import InputError
     from keras_pointgraph.geometry.cloud import PointCloud
     from keras_pointgraph.inference.export import export
@@ -19,6 +33,7 @@ __all__ = [
     "InputSpec",
     "PointCloud",
     "augmentation",
+    "class_lists",
     "datasets",
     "evaluate",
     "export",
@@ -46,6 +61,8 @@ _HOMES = {
     "read": "io",
     "write": "io",
 }
+
+announce_to_keras()
 
 
 def __getattr__(name: str) -> Any:

@@ -22,4 +22,15 @@ def atomic(path: PathLike) -> Iterator[Path]:
             yield scratch
             scratch.replace(path)
     except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror or error}. Free space or choose another path.") from error
+        raise InputError(
+            f"{path}: cannot write: {error.strerror or error}. Free space or choose another path."
+        ) from error
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """All files under a folder, sorted, without the hidden ones that file managers and archivers leave."""
+    found = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)

@@ -4,21 +4,21 @@ from collections.abc import Callable
 
 from keras import ops
 
-from keras_pointgraph.layers.base import PointLayer, serializable
+from keras_pointgraph.layers.base import PointLayer
 from keras_pointgraph.layers.point_ops import Tensor, masked_mean
 
 MOMENTUM = 0.9
 EPSILON = 1e-5
 
 
-@serializable
 class FoldedBatchNorm(PointLayer):
-    """Batch normalisation of (B, N, F) over the real points of all clouds."""
+    """Batch normalisation of x + bias, (B, N, F), over the real points of all clouds."""
 
     def build(self, input_shape: tuple) -> None:
         def vector(name: str, initializer: str, trainable: bool = True) -> Tensor:
             return self.add_weight(input_shape[-1:], initializer, trainable=trainable, autocast=False, name=name)
 
+        self.bias = vector("bias", "zeros")
         self.gamma = vector("gamma", "ones")
         self.beta = vector("beta", "zeros")
         self.moving_mean = vector("moving_mean", "zeros", trainable=False)
@@ -32,17 +32,22 @@ class FoldedBatchNorm(PointLayer):
         mean, variance = self.moving_mean, self.moving_variance
         if moments is not None:
             mean, variance = (ops.reshape(moment, (-1,)) for moment in moments())
-            variance = ops.relu(variance)
+            mean, variance = mean + self.bias, ops.relu(variance)
             for moving, new in ((self.moving_mean, mean), (self.moving_variance, variance)):
                 moving.assign(MOMENTUM * moving + (1 - MOMENTUM) * ops.stop_gradient(new))
         scale = self.gamma * ops.rsqrt(variance + EPSILON)
-        return scale, self.beta - mean * scale
+        return scale, self.beta + (self.bias - mean) * scale
 
     def call(self, x: Tensor, real: Tensor | None = None, training: bool | None = None) -> Tensor:
         def moments() -> tuple[Tensor, Tensor]:
             wide = ops.cast(x, "float32")
             mean = masked_mean(wide, real, axis=(0, 1))
-            return mean, masked_mean(ops.square(wide - ops.stop_gradient(mean)), real, axis=(0, 1))
+            variance = masked_mean(ops.square(wide - ops.stop_gradient(mean)), real, axis=(0, 1))
+            # One vector has no spread: a batch of one cloud's descriptor uses the moving statistics.
+            alone = ops.shape(x)[0] * ops.shape(x)[1] == 1
+            return ops.where(alone, self.moving_mean - self.bias, mean), ops.where(
+                alone, self.moving_variance, variance
+            )
 
         scale, shift = self.affine(moments if self.learns(training) else None)
         return x * ops.cast(scale, x.dtype) + ops.cast(shift, x.dtype)

@@ -25,7 +25,7 @@ class PointDense(PointLayer):
     def build(self, x_shape: tuple, context_shape: tuple | None = None) -> None:
         width = x_shape[-1] + (context_shape[-1] if context_shape else 0)
         self.kernel = self.add_weight((width, self.units), "glorot_uniform", autocast=False, name="kernel")
-        if self.batch_norm:  # its beta is the bias
+        if self.batch_norm:  # it holds the bias
             self.norm = FoldedBatchNorm(dtype=self.dtype_policy, name="norm")
             self.norm.build((self.units,))
         else:

@@ -100,3 +100,8 @@ def centered(x: Tensor, mask: Tensor | None) -> Tensor:
 
 def dtype_name(x: Tensor) -> str:
     return keras.backend.standardize_dtype(x.dtype)
+
+
+def with_context(x: Tensor, context: Tensor) -> Tensor:
+    """x (B, N, F) with `context` (B, 1, G) appended at every point."""
+    return ops.concatenate([x, ops.zeros_like(x[..., :1]) + ops.cast(context, x.dtype)], axis=-1)

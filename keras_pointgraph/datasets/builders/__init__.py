@@ -1,0 +1,1 @@
+"""TFDS builders for the public data sets. Each converts a local folder or archive once."""

@@ -1,0 +1,88 @@
+"""What the builders share: one record format, and the `Dataset` that streams it."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow_datasets as tfds
+
+from keras_pointgraph.datasets.dataset import Dataset, Example
+from keras_pointgraph.errors import InputError
+from keras_pointgraph.geometry.cloud import PointCloud
+
+Loaders = dict[str, Callable[[], Example]]  # by a name that is unique in the data set
+
+
+class CloudBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+    """A subclass names its classes and finds its files."""
+
+    VERSION = tfds.core.Version("1.0.0")
+    task: ClassVar[str]
+    class_names: ClassVar[tuple[str, ...]]
+    categories: ClassVar[tuple[str, ...]] = ()
+    up: ClassVar[str] = "z"
+    layouts: ClassVar[str]  # what the folder should hold, for the error when it does not
+
+    def __init__(self, *, source: Callable[[], Path], **kwargs: Any) -> None:
+        self.source = source  # called only if there is something to convert
+        super().__init__(**kwargs)
+
+    def find(self, folder: Path) -> dict[str, Loaders]:
+        """The examples of each stored split."""
+        raise NotImplementedError
+
+    def split_names(self, **options: Any) -> dict[str, str]:
+        """The TFDS expression for each of train, val and test."""
+        if options:
+            raise InputError(f"{self.name} takes no option {next(iter(options))!r}.")
+        return {name: name for name in self.info.splits}
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        def array(dtype: type, *row: int) -> tfds.features.Tensor:
+            return tfds.features.Tensor(shape=(None, *row), dtype=dtype, encoding=tfds.features.Encoding.BYTES)
+
+        features = {"points": array(np.float32, 3), "normals": array(np.float32, 3), "colors": array(np.uint8, 3)}
+        features |= {"labels": array(np.int8), "group": np.int32, "name": tfds.features.Text()}
+        return tfds.core.DatasetInfo(
+            builder=self, description=self.__doc__, features=tfds.features.FeaturesDict(features)
+        )
+
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
+        folder = self.source()
+        splits = {split: loaders for split, loaders in self.find(folder).items() if loaders}
+        if not splits:
+            raise InputError(f"{folder} does not look like {self.name}. It should hold {self.layouts}.")
+        return {split: self._generate_examples(loaders) for split, loaders in splits.items()}
+
+    def _generate_examples(self, loaders: Loaders) -> Iterator[tuple[str, dict[str, Any]]]:
+        absent = np.empty((0, 3))
+        for name, load in loaders.items():
+            example = load()
+            cloud = example.cloud
+            record = {
+                "points": cloud.points.astype(np.float32),
+                "normals": (absent if cloud.normals is None else cloud.normals).astype(np.float32),
+                "colors": (absent if cloud.colors is None else np.round(255 * cloud.colors)).astype(np.uint8),
+                "labels": (absent[:, 0] if cloud.labels is None else cloud.labels).astype(np.int8),
+            }
+            yield name, {**record, "group": example.group, "name": name}
+
+
+class Converted(Dataset):
+    """A prepared builder's records."""
+
+    def __init__(self, builder: CloudBuilder, **options: Any) -> None:
+        self.builder, self.task, self.up = builder, builder.task, builder.up
+        self.class_names, self.categories = builder.class_names, builder.categories
+        self.expressions = builder.split_names(**options)
+        self.sizes = {split: builder.info.splits[text].num_examples for split, text in self.expressions.items()}
+
+    def _examples(self, split: str, seed: int | None) -> Iterator[Example]:
+        config = tfds.ReadConfig(shuffle_seed=seed, try_autocache=False, interleave_cycle_length=2)
+        records = self.builder.as_dataset(self.expressions[split], shuffle_files=seed is not None, read_config=config)
+        for record in records.as_numpy_iterator():
+            stored = {name: record[name] for name in ("points", "normals", "colors", "labels") if len(record[name])}
+            if "colors" in stored:
+                stored["colors"] = stored["colors"] / np.float32(255)
+            yield Example(PointCloud(**stored, path=Path(record["name"].decode())), int(record["group"]))

@@ -1,0 +1,54 @@
+"""A feed's batches in the form that the Keras backend trains from."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import keras
+
+from keras_pointgraph.datasets.feed import Feed
+
+Passes = Callable[[], Iterator[tuple]]
+
+
+def pipeline(feed: Feed, first_epoch: int = 0, skip: int = 0) -> Any:
+    """Each pass over the result is the feed's next epoch, less `skip` batches."""
+    epochs = itertools.count(first_epoch)
+
+    def next_pass() -> Iterator[tuple]:
+        return feed.batches(next(epochs), skip)
+
+    if keras.backend.backend() != "tensorflow":
+        return _ArrayFeeder(next_pass, feed.steps - skip)
+    import tensorflow as tf
+
+    fixed = feed.batch_size if feed.whole_batches else None
+    signature = tf.nest.map_structure(
+        lambda array: tf.TensorSpec((fixed, *array.shape[1:]), array.dtype), feed.specimen
+    )
+    batches = tf.data.Dataset.from_generator(next_pass, output_signature=signature)
+    return batches.apply(tf.data.experimental.assert_cardinality(feed.steps - skip)).prefetch(2)
+
+
+class _ArrayFeeder(keras.utils.PyDataset):
+    """Hands out a pass's batches in the order they are drawn, which is already random."""
+
+    def __init__(self, next_pass: Passes, steps: int) -> None:
+        super().__init__()
+        self.next_pass, self.steps = next_pass, steps
+        self.batches: Iterator[tuple] = iter(())
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __getitem__(self, index: int) -> tuple:
+        if not 0 <= index < self.steps:
+            raise IndexError(index)
+        batch = next(self.batches, None)
+        if batch is None:
+            self.batches = self.next_pass()
+            batch = next(self.batches)
+        return batch
+
+    def on_epoch_end(self) -> None:
+        self.batches = iter(())

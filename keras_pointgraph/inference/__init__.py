@@ -1,0 +1,1 @@
+"""Labelling users' clouds, and exporting a model to do so elsewhere."""

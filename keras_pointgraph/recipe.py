@@ -1,0 +1,74 @@
+"""A recipe: plain data that says what to train, on what, and how."""
+
+import dataclasses
+import json
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from keras_pointgraph.errors import InputError, unknown_name
+from keras_pointgraph.files import PathLike
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A recipe's `[training]` table."""
+
+    epochs: int = 20
+    batch_size: int = 16
+    optimizer: str = "adamw"  # or "muon", or "adam", whose weight decay is an L2 term
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.01
+    decay_rate: float | None = None  # multiply the rate by this every `decay_epochs`; by default, a cosine
+    decay_epochs: int = 1
+    warmup: float = 0.03  # the cosine's share of steps spent rising
+    label_smoothing: float = 0.0
+    balance: float = 0.0  # see `datasets.feed.Feed`
+    validation_batches: int | None = None
+    freeze: bool = False  # train only the output layer
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.optimizer not in (known := ("adamw", "adam", "muon")):
+            raise unknown_name("optimizer", self.optimizer, known)
+        for name in ("epochs", "batch_size", "learning_rate", "decay_epochs"):
+            if not isinstance(value := getattr(self, name), int | float) or not value > 0:
+                raise InputError(f"`{name}` must be a positive number, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`data` is a data set's `name`, or "folder", with its options. `model` is a `network` with its arguments."""
+
+    data: dict[str, Any]
+    model: dict[str, Any]
+    training: Settings = field(default_factory=Settings)
+    about: dict[str, Any] = field(default_factory=dict)  # `dataset`, and `paper`: published scores to show beside ours
+    format: int = FORMAT
+
+    def replace(self, **settings: Any) -> "Recipe":
+        """A copy with other training settings."""
+        return dataclasses.replace(self, training=dataclasses.replace(self.training, **settings))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON would give it back."""
+        return json.loads(json.dumps(dataclasses.asdict(self)))
+
+
+def read_recipe(path: PathLike) -> Recipe:
+    """A recipe from a .toml file, or from a run folder's recipe.json."""
+    path = Path(path).expanduser()
+    try:
+        text = path.read_text("utf-8-sig")
+        tables = json.loads(text) if path.suffix == ".json" else tomllib.loads(text)
+        if tables.get("format", FORMAT) != FORMAT:
+            raise InputError(f"it has format {tables['format']}, which needs a later keras_pointgraph")
+        settings, known = tables.get("training", {}), [item.name for item in dataclasses.fields(Settings)]
+        for name in settings.keys() - set(known):
+            raise unknown_name("setting", name, known)
+        return Recipe(**{**tables, "training": Settings(**settings)})
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{path} is not a usable recipe: {str(error).rstrip('.')}.") from error

@@ -1,0 +1,123 @@
+"""Running a recipe through `model.fit`, so that it can be stopped at any moment and resumed."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from keras_pointgraph.datasets import Dataset
+from keras_pointgraph.datasets.feed import Feed
+from keras_pointgraph.errors import InputError
+from keras_pointgraph.files import PathLike
+from keras_pointgraph.losses import PointCrossentropy
+from keras_pointgraph.models import PointModel
+from keras_pointgraph.recipe import Recipe
+from keras_pointgraph.training.building import add_l2, build_model, build_optimizer
+from keras_pointgraph.training.devices import find_devices
+from keras_pointgraph.training.run_folder import Progress, RunFolder
+
+CHECKPOINT_SECONDS = 60.0
+
+
+def train(
+    recipe: Recipe,
+    data: Dataset,
+    out: PathLike,
+    start: PointModel | None = None,
+    max_minutes: float | None = None,
+    precision: str | None = None,
+    report: Callable[[str], None] = print,
+    verbose: int | str = "auto",
+) -> Path:
+    """Train into the folder `out`, or go on from its checkpoint. Returns the best model on validation, a .keras file.
+
+    Args:
+        start: fine-tune this model, not a new one from the recipe.
+        max_minutes: stop after so long; the same call then resumes.
+        precision: a Keras dtype policy. By default, the fastest on the devices found.
+    """
+    deadline = math.inf if max_minutes is None else time.monotonic() + 60 * max_minutes
+    settings, devices = recipe.training, find_devices()
+    precision = precision or devices.precision
+    report(f"Training on {devices.description} in {precision}.")
+    keras.utils.set_random_seed(settings.seed)
+    with devices.scope():
+        if start is None:
+            model = build_model(recipe, data.class_names, dtype=precision)
+        else:
+            model = start.with_config(dtype=precision)
+        if settings.freeze:
+            model.freeze_body()
+
+    batch_size, shard = devices.share(settings.batch_size), (devices.worker, devices.workers)
+    feeds = [Feed(data, "train", model, batch_size, settings.seed, balance=settings.balance, shard=shard)]
+    if data.sizes.get("val"):
+        feeds.append(
+            Feed(data, "val", model, batch_size, settings.seed, limit=settings.validation_batches, shard=shard)
+        )
+    steps = feeds[0].steps
+    identity = {
+        "settings": {name: value for name, value in recipe.to_dict().items() if name != "about"},
+        "data": [data.class_names, data.sizes, steps],
+        "starting weights": start and hashlib.sha256(b"".join(w.tobytes() for w in start.get_weights())).hexdigest(),
+    }
+    folder = RunFolder(Path(out).expanduser(), identity, writer=devices.worker == 0)
+    with devices.scope():
+        if settings.optimizer == "adam" and settings.weight_decay:
+            add_l2(model, settings.weight_decay)
+        loss = PointCrossentropy(settings.label_smoothing)
+        model.compile(build_optimizer(settings, steps), loss, jit_compile=devices.use_xla(settings.epochs * steps))
+        model.optimizer.build(model.trainable_weights)
+        progress = folder.open(recipe, model)
+    if progress.step:
+        report(f"Resuming at step {progress.step} of {settings.epochs * steps}.")
+
+    keeper = _Keeper(folder, progress, steps, deadline, devices.agree)
+    while progress.step < settings.epochs * steps and not keeper.out_of_time:
+        epoch, skip = divmod(progress.step, steps)
+        report(f"Epoch {epoch + 1} of {settings.epochs}")
+        devices.fit_epoch(model, feeds, epoch, skip, [keeper], verbose)
+    folder.save_log(progress)
+    if progress.step < settings.epochs * steps:
+        report(f"Stopped at step {progress.step} of {settings.epochs * steps}. The same command goes on from there.")
+    return folder.model_file
+
+
+class _Keeper(keras.callbacks.Callback):
+    """Counts steps, watches the clock, and writes the checkpoint, the log and the best model."""
+
+    def __init__(
+        self, folder: RunFolder, progress: Progress, steps: int, deadline: float, agree: Callable[[bool], bool]
+    ) -> None:
+        super().__init__()
+        self.folder, self.progress, self.steps, self.deadline, self.agree = folder, progress, steps, deadline, agree
+        self.out_of_time = False
+        self.saved_at = time.monotonic()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if not math.isfinite(logs["loss"]):
+            raise InputError(f"The loss became {logs['loss']} at step {self.progress.step}. Lower the learning rate.")
+        self.progress.step += 1
+        self.out_of_time = self.model.stop_training = self.agree(time.monotonic() > self.deadline)
+        # An epoch's last step is saved only with its validation, so a kill between the two loses no log row.
+        if self.progress.step % self.steps and self.agree(time.monotonic() > self.saved_at + CHECKPOINT_SECONDS):
+            self._checkpoint()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        progress, score = self.progress, logs.get(f"val_{self.model.default_metrics()[-1].name}")
+        if score is None or progress.best is None or score >= progress.best:
+            progress.best = score and float(score)
+            self.folder.save_model(self.model)
+        row = {"epoch": progress.step / self.steps, "seconds": progress.seconds + time.monotonic() - self.saved_at}
+        progress.log.append({name: round(float(value), 5) for name, value in {**row, **logs}.items()})
+        self._checkpoint()
+        self.folder.save_log(progress)
+
+    def _checkpoint(self) -> None:
+        now = time.monotonic()
+        self.progress.seconds, self.saved_at = self.progress.seconds + now - self.saved_at, now
+        self.folder.save_checkpoint(self.model, self.progress)
