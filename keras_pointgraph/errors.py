@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""Our errors."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """Bad input. The message is one line that names the file, the place and the cure."""
+
+
+class WorkerLost(RuntimeError):
+    """Another worker of the cluster stopped. Start this process again to rejoin at the last checkpoint."""
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:

@@ -1,8 +1,10 @@
 """A recipe: plain data that says what to train, on what, and how."""
 
 import dataclasses
+import functools
 import json
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -53,6 +55,17 @@ class Recipe:
         """A copy with other training settings."""
         return dataclasses.replace(self, training=dataclasses.replace(self.training, **settings))
 
+    def with_changes(self, changes: Mapping[str, Any]) -> "Recipe":
+        """A copy with values set by dotted name, such as `{"model.spec.voxel": 0.05}`."""
+        tables = self.to_dict()
+        for dotted, value in changes.items():
+            *parents, name = dotted.split(".")
+            if not parents or parents[0] not in ("data", "model", "training"):
+                raise InputError(f"Cannot set {dotted!r}. A name starts with data., model. or training.")
+            table = functools.reduce(lambda outer, key: outer.setdefault(key, {}), parents, tables)
+            table[name] = value
+        return _from_tables(tables)
+
     def to_dict(self) -> dict[str, Any]:
         """As JSON would give it back."""
         return json.loads(json.dumps(dataclasses.asdict(self)))
@@ -63,12 +76,15 @@ def read_recipe(path: PathLike) -> Recipe:
     path = Path(path).expanduser()
     try:
         text = path.read_text("utf-8-sig")
-        tables = json.loads(text) if path.suffix == ".json" else tomllib.loads(text)
-        if tables.get("format", FORMAT) != FORMAT:
-            raise InputError(f"it has format {tables['format']}, which needs a later keras_pointgraph")
-        settings, known = tables.get("training", {}), [item.name for item in dataclasses.fields(Settings)]
-        for name in settings.keys() - set(known):
-            raise unknown_name("setting", name, known)
-        return Recipe(**{**tables, "training": Settings(**settings)})
+        return _from_tables(json.loads(text) if path.suffix == ".json" else tomllib.loads(text))
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"{path} is not a usable recipe: {str(error).rstrip('.')}.") from error
+
+
+def _from_tables(tables: dict[str, Any]) -> Recipe:
+    if tables.get("format", FORMAT) != FORMAT:
+        raise InputError(f"it has format {tables['format']}, which needs a later keras_pointgraph")
+    settings, known = tables.get("training", {}), [item.name for item in dataclasses.fields(Settings)]
+    for name in settings.keys() - set(known):
+        raise unknown_name("setting", name, known)
+    return Recipe(**{**tables, "training": Settings(**settings)})

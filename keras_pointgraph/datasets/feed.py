@@ -52,6 +52,7 @@ class Feed:
         self.class_numbers = data.class_numbers(self.spec)
         model.require_named_channels()
 
+        self.steps = 0
         self.objects: list[Sample] = []
         if self.spec.task != "scene":
             self.objects = [self._object(example) for example in data.examples(split)]
@@ -109,7 +110,10 @@ class Feed:
 
     def _crops(self, examples: Iterator[Example], rng: np.random.Generator) -> Iterator[Sample]:
         for example in examples:
-            surface = scenes.cleaned_scene(self._surface(example), self.spec, example.cloud.name)
+            surface = self._surface(example)
+            if not self.steps:  # the first pass, which counts the crops
+                scenes.require_metres(surface, self.spec, example.cloud.name)
+            surface = scenes.cleaned_scene(surface, self.spec)
             for crop in scenes.training_crops(surface, self.spec, rng, self.training, self.balance):
                 yield Surface((crop.points - crop.points[0]).astype(np.float32), crop.features, crop.labels), UNLABELLED
 

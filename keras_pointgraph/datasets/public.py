@@ -16,8 +16,8 @@ BUILDERS = {
     "shapenet_part": "shapenet_part.ShapenetPart",
     "modelnet40": "modelnet.Modelnet40",
     "modelnet10": "modelnet.Modelnet10",
-    "s3dis": "s3dis.S3dis",
-    "scannet": "scannet.Scannet",
+    "s3dis": "rooms.S3dis",
+    "scannet": "rooms.Scannet",
 }
 
 

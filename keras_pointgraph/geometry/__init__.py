@@ -1,6 +1,10 @@
 """Point clouds, sampling, neighbours and tiling, in NumPy and SciPy."""
 
-from keras_pointgraph.geometry import generated
-from keras_pointgraph.geometry.cloud import PointCloud
+import importlib
+from typing import Any
 
-__all__ = ["PointCloud", "generated"]
+
+def __getattr__(name: str) -> Any:
+    if name == "generated":  # on first use, so that reading a file does not wait for SciPy
+        return importlib.import_module(f"{__name__}.generated")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -15,6 +15,7 @@ from keras_pointgraph.spec import UNLABELLED, InputSpec
 
 STRAY_CELL = 10  # in voxels
 WIDEST_SPACING = 8  # in voxels
+PROBE_POINTS = 4000
 COVERED = 0.8  # every point lies within this share of some tile's radius
 
 
@@ -31,28 +32,29 @@ def ground_plan(points: np.ndarray, spec: InputSpec) -> np.ndarray:
     return np.delete(points, "xyz".index(spec.up), axis=1)
 
 
-def cleaned_scene(surface: Surface, spec: InputSpec, name: str) -> Surface:
-    """The scan without strays. A scan whose size or spacing is implausible in metres is refused."""
-    if not spec.voxel:
-        return surface
+def require_metres(surface: Surface, spec: InputSpec, name: str) -> None:
+    """Refuse a scan whose size or spacing is implausible for the model."""
+    probe = surface.points[:: max(1, len(surface) // PROBE_POINTS)]
+    share = len(probe) / len(surface)
+    probe = distinct(Surface(probe, probe[:, :0])).points
+    if len(probe) < 32:
+        return
+    extent = np.subtract(*np.quantile(probe, [0.95, 0.05], axis=0))
+    height, width = extent["xyz".index(spec.up)], ground_plan(extent[None], spec).max()
+    # On a surface, spacing falls with the square root of the count.
+    spacing = np.median(KDTree(probe).query(probe[::10], k=[2])[0]) * np.sqrt(share)
     cure = "If it is not in metres, pass `unit` (--unit), such as unit='mm'; project longitude and latitude first."
-    probe = surface.points[:: max(1, len(surface) // 20_000)]
-    if len(np.unique(probe, axis=0)) >= 32:
-        extent = np.subtract(*np.quantile(probe, [0.95, 0.05], axis=0))
-        height, width = extent["xyz".index(spec.up)], ground_plan(extent[None], spec).max()
-        # On a surface, spacing falls with the square root of the count.
-        spacing = np.median(KDTree(probe).query(probe[::10], k=[2])[0]) * np.sqrt(len(probe) / len(surface))
-        if width < 2 * spec.voxel:
-            raise InputError(f"{name} is only {width:.3g} m wide, too small for this model. {cure}")
-        if spec.max_height and height > spec.max_height:
-            raise InputError(
-                f"{name} is {height:.4g} m tall, but this model expects {spec.max_height:g} m at most. {cure}"
-            )
-        if spacing > WIDEST_SPACING * spec.voxel:
-            raise InputError(
-                f"{name} has points {spacing:.3g} m apart, but this model expects {spec.voxel:g} m. {cure}"
-            )
-    return without_strays(surface, STRAY_CELL * spec.voxel)
+    if width < 2 * spec.voxel:
+        raise InputError(f"{name} is only {width:.3g} m wide, too small for this model. {cure}")
+    if spec.max_height and height > spec.max_height:
+        raise InputError(f"{name} is {height:.4g} m tall, but this model expects {spec.max_height:g} m at most. {cure}")
+    if spec.voxel and spacing > WIDEST_SPACING * spec.voxel:
+        raise InputError(f"{name} has points {spacing:.3g} m apart, but this model expects {spec.voxel:g} m. {cure}")
+
+
+def cleaned_scene(surface: Surface, spec: InputSpec) -> Surface:
+    """The scan without strays, which would shift the voxel grid and the tiles' lowest point."""
+    return without_strays(surface, STRAY_CELL * (spec.voxel or 0.1))
 
 
 def scene_sample(surface: Surface, spec: InputSpec) -> Surface:
@@ -105,6 +107,6 @@ def training_crops(
     sizes = np.bincount(surface.labels + 1)[surface.labels + 1].astype(float)
     chances = np.where(surface.labels == UNLABELLED, 1e-9 / len(surface), sizes**-balance)
     count = round(np.count_nonzero(surface.labels != UNLABELLED) / spec.sample_points)
-    tree = KDTree(plan, compact_nodes=False, balanced_tree=False)
+    tree = KDTree(plan, balanced_tree=False)
     for center in rng.choice(len(surface), max(1, count), p=chances / chances.sum()):
         yield surface[tree.query(plan[center], k=spec.sample_points)[1]]

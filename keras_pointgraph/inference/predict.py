@@ -61,7 +61,8 @@ def predict(
     surface.labels = None
 
     if spec.task == "scene":
-        surface = scenes.cleaned_scene(surface, spec, cloud.name)
+        scenes.require_metres(surface, spec, cloud.name)
+        surface = scenes.cleaned_scene(surface, spec)
         whole, surface = len(surface) <= spec.max_points, scenes.scene_sample(surface, spec)
         probabilities, sources = _merged_tiles(runner, surface, spec, whole, progress), surface.points
     else:

@@ -16,7 +16,8 @@ class FoldedBatchNorm(PointLayer):
 
     def build(self, input_shape: tuple) -> None:
         def vector(name: str, initializer: str, trainable: bool = True) -> Tensor:
-            return self.add_weight(input_shape[-1:], initializer, trainable=trainable, autocast=False, name=name)
+            options = {"trainable": trainable, "aggregation": "none" if trainable else "mean"}  # over replicas
+            return self.add_weight(input_shape[-1:], initializer, autocast=False, name=name, **options)
 
         self.bias = vector("bias", "zeros")
         self.gamma = vector("gamma", "ones")

@@ -8,6 +8,7 @@ import keras
 from keras_pointgraph import class_lists, datasets, models
 from keras_pointgraph.errors import InputError, unknown_name
 from keras_pointgraph.files import PathLike
+from keras_pointgraph.protocols import PROTOCOLS
 from keras_pointgraph.recipe import Recipe, Settings
 from keras_pointgraph.spec import categories_of
 
@@ -42,7 +43,10 @@ def build_model(recipe: Recipe, classes: Sequence[str] | None = None, **override
     if name not in NETWORKS:
         raise unknown_name("network", name, NETWORKS)
     names = tuple(classes or recipe_classes(recipe) or ())
-    spec = {**arguments.pop("spec", {}), "class_names": names}
+    protocol = arguments.pop("protocol", None)
+    if protocol not in (None, *PROTOCOLS):
+        raise unknown_name("protocol", protocol, PROTOCOLS)
+    spec = {**arguments.pop("spec", {}), **PROTOCOLS.get(protocol, {}), "class_names": names}
     if name == "RGCNNSegmenter":
         spec["categories"] = categories_of(names)
         arguments["num_categories"] = len(spec["categories"])

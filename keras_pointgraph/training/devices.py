@@ -1,7 +1,9 @@
-"""Where a run trains: one device, on any backend."""
+"""Where a run trains, and in which precision."""
 
 import contextlib
+import functools
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -10,12 +12,22 @@ from keras_pointgraph.datasets.feed import Feed
 from keras_pointgraph.datasets.pipelines import pipeline
 from keras_pointgraph.models import PointModel
 
+WIDE_PARAMETERS = 1_000_000  # narrower networks wait for memory, not for arithmetic, and gain nothing from bfloat16
+XLA_STEPS = 500  # XLA shortens a CPU step by about a quarter, so compiling pays only in a run this long
+
 
 class Devices:
-    """One process. Subclasses spread the work."""
+    """One process on the backend's default device. Subclasses spread the work."""
 
-    description, precision = "CPU", "float32"
+    description = f"the default device of {keras.backend.backend()}"
     worker, workers, replicas = 0, 1, 1
+
+    def precision(self, model: PointModel) -> str:
+        """The fastest dtype policy."""
+        return "float32"
+
+    def use_xla(self, model: PointModel, steps: int) -> bool | str:
+        return "auto"
 
     def scope(self) -> contextlib.AbstractContextManager:
         """Variables are made inside this."""
@@ -25,13 +37,9 @@ class Devices:
         """This worker's part of a batch, rounded up so that every replica gets the same."""
         return -(-batch_size // self.replicas) * self.replicas // self.workers
 
-    def use_xla(self, steps: int) -> bool | str:
-        """XLA makes a CPU step about a quarter shorter, but compiling takes as long as a few hundred steps save."""
-        return True if keras.backend.backend() == "tensorflow" and steps >= 300 else "auto"
-
-    def agree(self, wish: bool) -> bool:
-        """Whether any worker wishes it."""
-        return wish
+    def total(self, number: float) -> float:
+        """The sum of each worker's number."""
+        return number
 
     def fit_epoch(
         self, model: PointModel, feeds: Sequence[Feed], epoch: int, skip: int, callbacks: list, verbose: Any
@@ -42,5 +50,27 @@ class Devices:
         model.fit(batches, validation_data=validation, callbacks=callbacks, shuffle=False, verbose=verbose)
 
 
+class TensorFlowCpu(Devices):
+    description = "the CPU"
+
+    def precision(self, model: PointModel) -> str:
+        return "mixed_bfloat16" if cpu_has_bfloat16() and model.count_params() >= WIDE_PARAMETERS else "float32"
+
+    def use_xla(self, model: PointModel, steps: int) -> bool | str:
+        return steps >= XLA_STEPS and model.dtype_policy.name == "float32"
+
+
+def cpu_has_bfloat16() -> bool:
+    """Without these instructions, bfloat16 is emulated and slower than float32."""
+    cpuinfo = Path("/proc/cpuinfo")
+    return cpuinfo.exists() and bool({"avx512_bf16", "amx_bf16"} & set(cpuinfo.read_text().split()))
+
+
+@functools.cache
 def find_devices() -> Devices:
-    return Devices()
+    """All devices there are. To join a cluster, call this before anything else uses TensorFlow."""
+    if keras.backend.backend() != "tensorflow":
+        return Devices()
+    from keras_pointgraph.training.strategies import find_strategy
+
+    return find_strategy() or TensorFlowCpu()

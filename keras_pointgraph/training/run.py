@@ -42,14 +42,12 @@ def train(
     """
     deadline = math.inf if max_minutes is None else time.monotonic() + 60 * max_minutes
     settings, devices = recipe.training, find_devices()
-    precision = precision or devices.precision
-    report(f"Training on {devices.description} in {precision}.")
     keras.utils.set_random_seed(settings.seed)
+    model = start or build_model(recipe, data.class_names)
+    precision = precision or devices.precision(model)
+    report(f"Training on {devices.description} in {precision}.")
     with devices.scope():
-        if start is None:
-            model = build_model(recipe, data.class_names, dtype=precision)
-        else:
-            model = start.with_config(dtype=precision)
+        model = model.with_config(dtype=precision)
         if settings.freeze:
             model.freeze_body()
 
@@ -70,13 +68,17 @@ def train(
         if settings.optimizer == "adam" and settings.weight_decay:
             add_l2(model, settings.weight_decay)
         loss = PointCrossentropy(settings.label_smoothing)
-        model.compile(build_optimizer(settings, steps), loss, jit_compile=devices.use_xla(settings.epochs * steps))
+        model.compile(
+            build_optimizer(settings, steps), loss, jit_compile=devices.use_xla(model, settings.epochs * steps)
+        )
         model.optimizer.build(model.trainable_weights)
         progress = folder.open(recipe, model)
+    if devices.total(progress.step) != devices.workers * progress.step:
+        raise InputError(f"The workers see different checkpoints. Put {folder.path} where all of them can read it.")
     if progress.step:
         report(f"Resuming at step {progress.step} of {settings.epochs * steps}.")
 
-    keeper = _Keeper(folder, progress, steps, deadline, devices.agree)
+    keeper = _Keeper(folder, progress, steps, deadline, lambda wish: devices.total(wish) > 0)
     while progress.step < settings.epochs * steps and not keeper.out_of_time:
         epoch, skip = divmod(progress.step, steps)
         report(f"Epoch {epoch + 1} of {settings.epochs}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
@@ -28,6 +29,11 @@ _PAGE = """<!DOCTYPE html>
 """
 
 
+def require_plotly() -> None:
+    if importlib.util.find_spec("plotly") is None:
+        raise InputError("The interactive view needs plotly. In the project's folder, run: pip install '.[view]'")
+
+
 def interactive(
     points: Points,
     labels: ArrayLike | None = None,
@@ -45,10 +51,8 @@ def interactive(
     a closed room starts with its ceiling hidden. A cloud with no labels is coloured by height.
     With `path`, it is also saved as a page that needs no network.
     """
-    try:
-        import plotly.graph_objects as go
-    except ImportError as error:
-        raise InputError("The interactive view needs plotly. Run: pip install 'keras-pointgraph[view]'") from error
+    require_plotly()
+    import plotly.graph_objects as go
 
     cloud = as_cloud(points)
     labels = cloud.labels if labels is None else labels

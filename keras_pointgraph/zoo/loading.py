@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from keras_pointgraph.errors import InputError
 from keras_pointgraph.files import PathLike
+from keras_pointgraph.recipe import Recipe, read_recipe
 from keras_pointgraph.zoo import registry
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ def load(
     """
     if isinstance(classes, str):
         raise InputError(f"`classes` must be a list of names, not the text {classes!r}.")
+    if pretrained:
+        require_weights(name)
     model = _from_file(Path(name).expanduser(), dtype) if is_file(name) else _from_preset(str(name), pretrained, dtype)
     if classes is not None:
         model = model.with_classes(classes)
@@ -47,15 +50,35 @@ def load(
 
 def is_file(name: PathLike) -> bool:
     """Whether a model's name is a path rather than a preset's."""
-    return not isinstance(name, str) or "." in name or os.sep in name
+    if not isinstance(name, str):
+        return True
+    return name not in registry.names() and ("." in name or os.sep in name or Path(name).exists())
+
+
+def require_weights(name: PathLike) -> None:
+    """Refuse a name that `load` could not serve, without starting Keras."""
+    if not is_file(name) and not registry.preset(str(name)).has_weights:
+        raise InputError(
+            f"{name} is a recipe without weights. Train it with: pointgraph train {name} --data DIR --out runs/{name}"
+        )
+
+
+def recipe(name: PathLike) -> Recipe:
+    """A preset's recipe, or the one in a file."""
+    return read_recipe(name) if is_file(name) else registry.preset(str(name)).recipe
+
+
+def recipe_behind(name: PathLike) -> Recipe | None:
+    """The recipe that trained a preset, or a model that is still in its run folder."""
+    path = Path(name).expanduser()
+    if not is_file(name):
+        return recipe(name)
+    stored = (path if path.is_dir() else path.parent) / "recipe.json"
+    return read_recipe(stored) if stored.is_file() and (path.is_dir() or path.name == "model.keras") else None
 
 
 def _from_preset(name: str, pretrained: bool, dtype: str) -> "PointModel":
     record = registry.preset(name)
-    if pretrained and not record.has_weights:
-        raise InputError(
-            f"{name} is a recipe without weights. Train it with: pointgraph train {name} --data DIR --out runs/{name}"
-        )
     import numpy as np
 
     from keras_pointgraph.training.building import build_model

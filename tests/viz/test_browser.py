@@ -47,6 +47,6 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
 
 
 def test_without_plotly_the_message_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "plotly.graph_objects", None)
+    monkeypatch.setitem(sys.modules, "plotly", None)
     with pytest.raises(InputError, match=r"\[view\]"):
         viz.interactive(POINTS)

@@ -1,5 +1,6 @@
 """What the builders share: one record format, and the `Dataset` that streams it."""
 
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,6 +13,9 @@ from keras_pointgraph.errors import InputError
 from keras_pointgraph.geometry.cloud import PointCloud
 
 Loaders = dict[str, Callable[[], Example]]  # by a name that is unique in the data set
+
+# TFDS warns about its own use of a deprecated name, several times for every data set.
+logging.getLogger("absl").addFilter(lambda record: ".dtype` is deprecated" not in record.getMessage())
 
 
 class CloudBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
@@ -37,6 +41,16 @@ class CloudBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         if options:
             raise InputError(f"{self.name} takes no option {next(iter(options))!r}.")
         return {name: name for name in self.info.splits}
+
+    def held_out(self, stored: list[str]) -> dict[str, str]:
+        """Cut these stored splits, whose order is a fixed shuffle, into train and a twentieth for val."""
+        sizes = {name: self.info.splits[name].num_examples for name in stored}
+        cuts = {name: min(-(-size // 20), size - 1) for name, size in sizes.items()}
+        expressions = {
+            "train": "+".join(f"{name}[{cut}:]" for name, cut in cuts.items()),
+            "val": "+".join(f"{name}[:{cut}]" for name, cut in cuts.items() if cut),
+        }
+        return {split: text for split, text in expressions.items() if text}
 
     def _info(self) -> tfds.core.DatasetInfo:
         def array(dtype: type, *row: int) -> tfds.features.Tensor:

@@ -1,0 +1,3 @@
+from keras_pointgraph.cli import main
+
+main()
