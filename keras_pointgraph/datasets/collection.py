@@ -101,8 +101,8 @@ class Collection(Dataset):
         found, rows = np.unique(cloud.labels, return_inverse=True)
         if unknown := [label for label in found.tolist() if label not in self.numbers]:
             raise InputError(
-                f"{source.name}: label {unknown[0]} (first at point {np.argmax(cloud.labels == unknown[0]) + 1}) is not "
-                f"one of the {len(self.class_names)} classes. Add a class, map it with `label_map`, or `ignore` it."
+                f"{source.name}: label {unknown[0]} (first at point {np.argmax(cloud.labels == unknown[0]) + 1}) is "
+                f"not one of the {len(self.class_names)} classes. Add a class, or use `label_map` or `ignore`."
             )
         numbers = np.array([self.numbers[label] for label in found.tolist()], np.int32)
         category = UNLABELLED

@@ -11,7 +11,7 @@ CARRY_ROWS = 2**18
 
 def nearest_neighbors(points: np.ndarray, k: int, workers: int = 1) -> np.ndarray:
     """What `layers.KNNGraph` finds for one cloud (N, 3), in N log N time."""
-    tree = KDTree(points, leafsize=max(16, k), balanced_tree=False)
+    tree = KDTree(points, leafsize=max(16, k))
     indices = tree.query(points, k=k, workers=workers)[1].reshape(len(points), k)
     return np.where(indices < len(points), indices, indices[:, :1]).astype(np.int32)
 

@@ -107,6 +107,6 @@ def training_crops(
     sizes = np.bincount(surface.labels + 1)[surface.labels + 1].astype(float)
     chances = np.where(surface.labels == UNLABELLED, 1e-9 / len(surface), sizes**-balance)
     count = round(np.count_nonzero(surface.labels != UNLABELLED) / spec.sample_points)
-    tree = KDTree(plan, balanced_tree=False)
+    tree = KDTree(plan)
     for center in rng.choice(len(surface), max(1, count), p=chances / chances.sum()):
         yield surface[tree.query(plan[center], k=spec.sample_points)[1]]

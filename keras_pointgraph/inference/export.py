@@ -31,7 +31,7 @@ def export(model: PointModel, path: PathLike, format: str | None = None) -> Path
     `labels` and `probabilities`. B and N are free.
 
     Args:
-        format: "savedmodel", "onnx" or "litert". By default .onnx and .tflite name theirs, and all else is a SavedModel.
+        format: "savedmodel", "onnx" or "litert". By default it is a SavedModel, unless the suffix says otherwise.
     """
     path = Path(path).expanduser()
     format = format or SUFFIXES.get(path.suffix.lower(), "savedmodel")

@@ -20,7 +20,8 @@ def gather_neighbors(x: Tensor, neighbors: Tensor) -> Tensor:
 class EdgeConv(PointLayer):
     """Edge features, pooled by maximum and mean.
 
-        h_ij = [x_i, x_j - x_i]    (2)      e_ij = unit(unit(h_ij))    (3)      y_i = unit([max_j e_ij, mean_j e_ij])    (4)
+        h_ij = [x_i, x_j - x_i]    (2)      e_ij = unit(unit(h_ij))    (3)
+        y_i = unit([max_j e_ij, mean_j e_ij])    (4)
 
     Takes x (B, N, F), `neighbors` (B, N, K) and optionally `mask` (B, N); returns (B, N, units).
 

@@ -47,7 +47,7 @@ class PS2Encoder(PointLayer):
             raise unknown_name("ablation", ablation, ABLATIONS)
         self.units, self.edge_units, self.clusters = units, edge_units, clusters
         self.ablation, self.split = ablation, split
-        self.supports_masking = not split
+        self.supports_masking = True
         self.local_width = 2 * units if ablation == "no_edgeconv" else units
         policy = self.dtype_policy
         if ablation in ("no_local", "no_edgeconv"):
@@ -93,7 +93,7 @@ class PS2Encoder(PointLayer):
         return (local, shared) if self.split else with_context(local, shared)
 
     def compute_mask(self, x: Tensor, previous_mask: Tensor | None) -> Tensor | None:
-        return None if self.split else previous_mask
+        return (previous_mask, None) if self.split else previous_mask
 
     def compute_output_shape(self, x_shape: tuple) -> tuple:
         if self.split:

@@ -47,7 +47,7 @@ class SurfaceFeatures(PointLayer):
         if self.counts:
             moments = self._neighbor_moments(points, neighbors)
         else:
-            moments = self._window_moments(points, points if support is None else support, mask)
+            moments = self._window_moments(points, points if support is None else ops.cast(support, "float32"), mask)
         radii = ops.reshape(ops.convert_to_tensor(self.radii, "float32"), (-1, 1, 1))
         offset = [moment / radii for moment in moments[:3]]
         features = _describe(offset, [moment / (radii * radii) for moment in moments[3:]])

@@ -101,7 +101,7 @@ class RGCNNSegmenter(RGCNN):
         surface_radii: add `SurfaceFeatures` at these scales to the input.
         stem: the width of a pointwise layer before the convolutions; 0 for none.
         global_context: the head sees every convolution's output, and the last one's maximum and mean over the cloud.
-        category_slots: each category's place in the one-hot, or -1 for none, if not its own number. Fine-tuning sets it.
+        category_slots: each category's place in the one-hot, or -1 for none. Fine-tuning sets it.
         spec: an `InputSpec`, or changes to the default one.
         augmentation: options by name, for example `{"jitter": {"stddev": 0.01}}`; see `kpg.augmentation.BY_NAME`.
 
