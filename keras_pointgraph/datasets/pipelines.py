@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -26,8 +27,21 @@ def pipeline(feed: Feed, first_epoch: int = 0, skip: int = 0) -> Any:
     signature = tf.nest.map_structure(
         lambda array: tf.TensorSpec((fixed, *array.shape[1:]), array.dtype), feed.specimen
     )
-    batches = tf.data.Dataset.from_generator(next_pass, output_signature=signature)
+    batches = tf.data.Dataset.from_generator(_in_own_thread(next_pass), output_signature=signature)
     return batches.apply(tf.data.experimental.assert_cardinality(feed.steps - skip)).prefetch(2)
+
+
+def _in_own_thread(next_pass: Passes) -> Passes:
+    """TensorFlow's threads flush subnormal numbers to zero, under which SciPy's KD-tree recurses until it crashes."""
+    sampler = ThreadPoolExecutor(1)
+    sampler.submit(int).result()  # a thread inherits that setting from its parent, so it starts here
+
+    def relay() -> Iterator[tuple]:
+        batches = next_pass()
+        while batch := sampler.submit(next, batches, ()).result():
+            yield batch
+
+    return relay
 
 
 class _ArrayFeeder(keras.utils.PyDataset):

@@ -177,6 +177,12 @@ class PointModel(keras.Model):
             kwargs["metrics"] = self.default_metrics()
         super().compile(optimizer, losses.PointCrossentropy() if loss is None else loss, *args, **kwargs)
 
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """As in Keras, without its warning that a tf.data pipeline does its own shuffling."""
+        if hasattr(x, "element_spec"):
+            kwargs.setdefault("shuffle", False)
+        return super().fit(x, *args, **kwargs)
+
     def export(self, filepath: Any, format: str = "tf_saved_model", *args: Any, **kwargs: Any) -> Any:
         """As in Keras, with the batch size and the point count left free. See also `kpg.export`."""
         if len(args) < 2 and kwargs.get("input_signature") is None:

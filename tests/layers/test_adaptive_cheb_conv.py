@@ -62,7 +62,9 @@ def test_equation_7_and_theorem_1():
 
 def test_theorem_2_permuting_the_points_permutes_the_laplacian():
     layer, x, order = built(), cloud(width=4), np.random.default_rng(1).permutation(40)
-    np.testing.assert_allclose(array(layer.laplacian(x[:, order])), array(layer.laplacian(x))[:, order][..., order], atol=1e-6)
+    np.testing.assert_allclose(
+        array(layer.laplacian(x[:, order])), array(layer.laplacian(x))[:, order][..., order], atol=1e-6
+    )
 
 
 def test_the_prior_is_left_out_at_inference():

@@ -9,7 +9,10 @@ from tests.helpers import array, cloud, randomize
 
 LAYERS = {
     "chebyshev": (layers.AdaptiveChebConv, {"units": 6, "order": 3}),
-    "chebyshev with norm": (layers.AdaptiveChebConv, {"units": 6, "order": 2, "batch_norm": True, "relative_beta": True}),
+    "chebyshev with norm": (
+        layers.AdaptiveChebConv,
+        {"units": 6, "order": 2, "batch_norm": True, "relative_beta": True},
+    ),
     "chebyshev on kNN": (layers.AdaptiveChebConv, {"units": 6, "order": 2, "neighbors": 5}),
     "edges": (layers.EdgeConv, {"units": 6, "edge_units": 4}),
     "vlad": (layers.NetVLAD, {"clusters": 3}),

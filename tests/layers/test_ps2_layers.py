@@ -46,7 +46,10 @@ def test_edge_conv_gradients_match_finite_differences():
     with tf.GradientTape() as tape:
         total = tf.reduce_sum(layer(variable, NEIGHBORS, training=True) * pull)
     gradient, direction = array(tape.gradient(total, variable)), cloud(width=5, batch=3, seed=3).astype(float)
-    ends = [(reference.edge_conv(FEATURES + step * direction, NEIGHBORS, layer, True) * pull).sum() for step in (1e-7, -1e-7)]
+    ends = [
+        (reference.edge_conv(FEATURES + step * direction, NEIGHBORS, layer, True) * pull).sum()
+        for step in (1e-7, -1e-7)
+    ]
     assert (gradient * direction).sum() == pytest.approx((ends[0] - ends[1]) / 2e-7, rel=1e-3)
 
 

@@ -24,7 +24,9 @@ def labels_for(model, batch=2):
 
 
 def test_the_defaults_are_the_papers_networks():
-    counts = [sum(np.prod(w.shape) for w in m.trainable_weights) for m in (kpg.models.RGCNNSegmenter(), kpg.models.PS2Net())]
+    counts = [
+        sum(np.prod(w.shape) for w in m.trainable_weights) for m in (kpg.models.RGCNNSegmenter(), kpg.models.PS2Net())
+    ]
     assert counts == [2_650_354, 1_943_501]
 
 
@@ -32,7 +34,9 @@ def test_the_defaults_are_the_papers_networks():
 def test_padding_changes_no_logit(name):
     model = randomize(MODELS[name]())
     inputs = inputs_for(model)
-    padded = {key: np.pad(x, ((0, 0), (0, 7), (0, 0)), constant_values=9) if x.ndim == 3 else x for key, x in inputs.items()}
+    padded = {
+        key: np.pad(x, ((0, 0), (0, 7), (0, 0)), constant_values=9) if x.ndim == 3 else x for key, x in inputs.items()
+    }
     plain, masked = array(model(inputs)), array(model({**padded, "mask": np.tile(np.arange(47) < 40, (2, 1))}))
     np.testing.assert_allclose(masked[:, :40] if plain.ndim == 3 else masked, plain, atol=1e-3)
 
@@ -65,11 +69,16 @@ def test_neighbors_found_ahead_of_time_give_the_same_logits(ablation):
 def test_ps2net_equals_its_encoders_with_the_global_vector_at_every_point():
     model = randomize(helpers.tiny_ps2net(encoders=2, spec={"normalization": "none"}))
     inputs = inputs_for(model)
-    x, neighbors = np.concatenate([inputs["points"], inputs["features"] - 0.5], -1), reference.nearest(inputs["points"], 4)
+    x, neighbors = (
+        np.concatenate([inputs["points"], inputs["features"] - 0.5], -1),
+        reference.nearest(inputs["points"], 4),
+    )
     first = reference.ps2_encoder(x, neighbors, model.encoder_layers[0])
     second = reference.ps2_encoder(first, neighbors, model.encoder_layers[1])
     joined = np.concatenate([first[..., :8], second[..., :8], first[..., 8:], second[..., 8:]], -1)
-    wanted = reference.unit(joined, model.head_units[0]) @ array(model.output_layer.kernel) + array(model.output_layer.bias)
+    wanted = reference.unit(joined, model.head_units[0]) @ array(model.output_layer.kernel) + array(
+        model.output_layer.bias
+    )
     np.testing.assert_allclose(array(model(inputs)), wanted, atol=1e-4)
 
 
@@ -125,7 +134,10 @@ def test_a_frozen_body_does_not_move():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"features": None}, "needs `features`"), ({"points": np.zeros((2, 40, 2))}, r"`points` must be shaped \(B, N, 3\)")],
+    [
+        ({"features": None}, "needs `features`"),
+        ({"points": np.zeros((2, 40, 2))}, r"`points` must be shaped \(B, N, 3\)"),
+    ],
 )
 def test_a_wrong_batch_is_named(change, message):
     model = helpers.tiny_ps2net()

@@ -1,0 +1,106 @@
+import csv
+
+import numpy as np
+import pytest
+
+import keras_pointgraph as kpg
+from keras_pointgraph.geometry import generated
+from keras_pointgraph.training import Recipe, Settings, read_recipe, run, run_folder, train
+from tests import helpers, layouts
+
+MODEL = {"network": "RGCNNClassifier", **helpers.TINY_RGCNN, "dropout": 0.0, "spec": {"sample_points": 32}}
+RECIPE = Recipe({"name": "folder"}, MODEL, Settings(epochs=3, batch_size=2, optimizer="muon", learning_rate=0.01))
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return kpg.datasets.from_folder(layouts.class_folders(tmp_path_factory.mktemp("shapes")))
+
+
+@pytest.fixture(scope="module")
+def finished(data, tmp_path_factory):
+    return train(RECIPE, data, tmp_path_factory.mktemp("run"), verbose=0).parent
+
+
+def log_of(folder):
+    return list(csv.DictReader((folder / "log.csv").read_text().splitlines()))
+
+
+def state_of(folder):
+    with np.load(folder / "checkpoint.npz") as arrays:
+        return np.concatenate([arrays[name].ravel() for name in arrays.files if name != "state"])
+
+
+def test_a_run_leaves_its_recipe_log_curves_and_best_model(finished, data):
+    assert {path.name for path in finished.iterdir()} == {
+        "recipe.json",
+        "checkpoint.npz",
+        "log.csv",
+        "curves.png",
+        "model.keras",
+    }
+    assert read_recipe(finished / "recipe.json").to_dict() == RECIPE.to_dict()
+    model = kpg.zoo.load(finished)
+    model.compile()
+    scores = model.evaluate(data.batches("val", model, 2), verbose=0, return_dict=True)
+    best = max(reversed(log_of(finished)), key=lambda row: float(row["val_accuracy"]))
+    assert scores["loss"] == pytest.approx(float(best["val_loss"]), abs=1e-4)
+
+
+def test_a_run_killed_in_an_epoch_ends_as_an_unbroken_one_does(finished, data, tmp_path, monkeypatch):
+    save = run_folder.RunFolder.save_checkpoint
+
+    def save_and_die(folder, model, progress):
+        save(folder, model, progress)
+        if progress.step == 7:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(run, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(run_folder.RunFolder, "save_checkpoint", save_and_die)
+    with pytest.raises(KeyboardInterrupt):
+        train(RECIPE, data, tmp_path, verbose=0)
+    said = []
+    train(RECIPE, data, tmp_path, report=said.append, verbose=0)
+    assert "Resuming at step 7 of 15." in said
+    np.testing.assert_allclose(state_of(tmp_path), state_of(finished), atol=1e-6)
+    assert [row["epoch"] for row in log_of(tmp_path)] == ["1.0", "2.0", "3.0"]
+
+
+def test_a_time_limit_still_leaves_a_model(data, tmp_path):
+    model = kpg.zoo.load(train(RECIPE.replace(optimizer="adam"), data, tmp_path, max_minutes=0, verbose=0))
+    assert (model.spec.class_names, [row["epoch"] for row in log_of(tmp_path)]) == (("chair", "lamp"), ["0.2"])
+
+
+def test_another_runs_folder_and_a_users_model_are_left_alone(finished, data, tmp_path):
+    with pytest.raises(kpg.InputError, match="holds a run with other settings"):
+        train(RECIPE.replace(epochs=4), data, finished)
+    (tmp_path / "model.keras").write_text("mine")
+    with pytest.raises(kpg.InputError, match="not from a training run"):
+        train(RECIPE, data, tmp_path)
+
+
+def test_fine_tuning_with_fit_learns_new_parts(tmp_path):
+    chairs = [generated.chair(300, seed) for seed in range(20)]
+    data = kpg.datasets.from_arrays(chairs, [chair.labels == 14 for chair in chairs], ["upper", "support"])
+    model = kpg.zoo.load("rgcnn_shapenet", classes=data.class_names, freeze=True)
+    model.compile(helpers.keras.optimizers.Adam(0.02))
+    model.fit(data.batches("train", model, 4), epochs=4, verbose=0)
+    model.save(tmp_path / "mine.keras")
+    mine = kpg.zoo.load(tmp_path / "mine.keras")
+    assert kpg.evaluate(mine, data, "val").summary["instance_miou"] > 85
+    assert "ShapeNet" in mine.spec.terms
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[training]\nepoch = 3", "Did you mean 'epochs'"),
+        ("format = 2", "later"),
+        ("[data", "recipe.toml"),
+        ("", "data"),
+    ],
+)
+def test_bad_recipes_are_explained(text, message, tmp_path):
+    (tmp_path / "recipe.toml").write_text(text)
+    with pytest.raises(kpg.InputError, match=message):
+        read_recipe(tmp_path / "recipe.toml")
