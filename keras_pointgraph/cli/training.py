@@ -60,9 +60,8 @@ def train(
         model = model.with_classes(dataset.class_names)
     out, verbose = out or Path("runs", data.resolve().stem), 1 if sys.stdout.isatty() else 2
     try:
-        print(
-            f"Best model: {kpg.training.train(chosen, dataset, out, model or None, max_minutes, precision, verbose=verbose)}"
-        )
+        best = kpg.training.train(chosen, dataset, out, model or None, max_minutes, precision, verbose=verbose)
+        print(f"Best model: {best}")
     except WorkerLost as error:
         complain(f"Lost a worker ({error}). Waiting for it to come back.")
         sys.stdout.flush()

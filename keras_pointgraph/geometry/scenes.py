@@ -8,8 +8,9 @@ from scipy.spatial import KDTree
 
 from keras_pointgraph.errors import InputError
 from keras_pointgraph.geometry import columns
+from keras_pointgraph.geometry.cloud import PointCloud
 from keras_pointgraph.geometry.objects import distinct
-from keras_pointgraph.geometry.surface import Surface
+from keras_pointgraph.geometry.surface import Surface, measured_surface, model_points
 from keras_pointgraph.geometry.voxels import thin, without_strays
 from keras_pointgraph.spec import UNLABELLED, InputSpec
 
@@ -57,9 +58,24 @@ def cleaned_scene(surface: Surface, spec: InputSpec) -> Surface:
     return without_strays(surface, STRAY_CELL * (spec.voxel or 0.1))
 
 
-def scene_sample(surface: Surface, spec: InputSpec) -> Surface:
-    """The points that go through the model, in an order that does not depend on the rows'."""
-    return thin(surface, spec.voxel) if spec.voxel and len(surface) > spec.max_points else distinct(surface)
+def cut_scan(
+    cloud: PointCloud, spec: InputSpec, up: str | None = None, unit: str | float = "m"
+) -> tuple[Surface, Iterator[Tile]]:
+    """A scan as a scene model sees it: its thinned points in metres, and the tiles that cover them.
+
+    Neither depends on the order of the rows. A scan of up to `max_points` is not thinned, and is one tile.
+
+    >>> scan, tiles = cut_scan(kpg.geometry.generated.room(50_000), kpg.zoo.load("ps2net_nyu").spec)
+    >>> scan[next(tiles).rows].points.shape
+    (1536, 3)
+    """
+    surface = measured_surface(cloud, model_points(cloud, spec, up, unit), spec, up)
+    surface.labels = None
+    require_metres(surface, spec, cloud.name)
+    surface = cleaned_scene(surface, spec)
+    whole = len(surface) <= spec.max_points
+    scan = thin(surface, spec.voxel) if spec.voxel and not whole else distinct(surface)
+    return scan, tiles(scan.points, spec, whole)
 
 
 def tiles(points: np.ndarray, spec: InputSpec, whole: bool) -> Iterator[Tile]:

@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import io
 import json
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,12 +14,11 @@ import numpy as np
 from keras_pointgraph.errors import InputError, unknown_name
 from keras_pointgraph.files import PathLike, atomic
 from keras_pointgraph.geometry import generated
+from keras_pointgraph.inference.runtimes import Arrays, load_export
 from keras_pointgraph.inference.serving import Serving
 from keras_pointgraph.layers.point_ops import loop_free
 from keras_pointgraph.models import PointModel
 
-Arrays = dict[str, np.ndarray]
-Runtime = Callable[[Arrays], Arrays]
 SUFFIXES = {".onnx": "onnx", ".tflite": "litert"}
 NEEDS = {"savedmodel": (), "onnx": ("tf2onnx", "onnxruntime"), "litert": ("ai_edge_litert",)}
 SAVED_MODEL_ENTRIES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
@@ -36,13 +36,19 @@ def export(model: PointModel, path: PathLike, format: str | None = None) -> Path
     path = Path(path).expanduser()
     format = format or SUFFIXES.get(path.suffix.lower(), "savedmodel")
     _refuse_impossible(model, path, format)
+    import tensorflow as tf
+
     serving = Serving(model.with_config(dtype="float32", augmentation=None))
-    description = {"input_spec": json.dumps(model.spec.to_dict()), "class_names": "\n".join(model.spec.class_names)}
+    names = "".join(f"{name}\n" for name in model.spec.class_names)
+    assets = {"input_spec.json": json.dumps(model.spec.to_dict(), indent=2), "class_names.txt": names}
     write = {"savedmodel": _saved_model, "onnx": _onnx, "litert": _litert}[format]
     with atomic(path) as scratch:
-        with loop_free(), contextlib.redirect_stdout(io.StringIO()):
-            runtime = write(serving, scratch, description)
-        _check(serving, runtime, path)
+        try:
+            with loop_free(), contextlib.redirect_stdout(io.StringIO()):
+                write(serving, scratch, assets)
+        except tf.errors.OpError as error:  # TensorFlow's own kind of OSError
+            raise OSError(error.message.split(";")[-1].splitlines()[0].strip()) from error
+        _check(serving, load_export(scratch), path)
         if path.is_dir():
             path.rename(scratch.with_name(f"replaced-{path.name}"))
     return path
@@ -70,43 +76,30 @@ def _export(serving: Serving, path: Path, keras_format: str) -> None:
     serving.export(str(path), keras_format, verbose=False, input_signature=[serving.raw_signature()])
 
 
-def _saved_model(serving: Serving, path: Path, description: dict[str, str]) -> Runtime:
-    import tensorflow as tf
-
+def _saved_model(serving: Serving, path: Path, assets: dict[str, str]) -> None:
     _export(serving, path, "tf_saved_model")
     (path / "assets").mkdir(exist_ok=True)
-    (path / "assets/input_spec.json").write_text(description["input_spec"], "utf-8")
-    (path / "assets/class_names.txt").write_text(description["class_names"] + "\n", "utf-8")
-    loaded = tf.saved_model.load(str(path))
-    return lambda inputs: {name: np.asarray(x) for name, x in loaded.signatures["serving_default"](**inputs).items()}
+    for name, text in assets.items():
+        (path / "assets" / name).write_text(text, "utf-8")
 
 
-def _onnx(serving: Serving, path: Path, description: dict[str, str]) -> Runtime:
+def _onnx(serving: Serving, path: Path, assets: dict[str, str]) -> None:
     import onnx
-    import onnxruntime
 
     _export(serving, path, "onnx")
     graph = onnx.load(path)
-    onnx.helper.set_model_props(graph, description)
+    onnx.helper.set_model_props(graph, assets)
     onnx.save(graph, path)
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    return lambda inputs: {"probabilities": session.run(["probabilities"], inputs)[0]}
 
 
-def _litert(serving: Serving, path: Path, description: dict[str, str]) -> Runtime:
-    import zipfile
-
-    from ai_edge_litert.interpreter import Interpreter
-
+def _litert(serving: Serving, path: Path, assets: dict[str, str]) -> None:
     _export(serving, path, "litert")
     with zipfile.ZipFile(path, "a") as archive:  # LiteRT's convention for a model's associated files
-        archive.writestr("input_spec.json", description["input_spec"])
-        archive.writestr("class_names.txt", description["class_names"] + "\n")
-    runner = Interpreter(model_content=path.read_bytes()).get_signature_runner()
-    return lambda inputs: runner(**inputs)
+        for name, text in assets.items():
+            archive.writestr(name, text)
 
 
-def _check(serving: Serving, runtime: Runtime, path: Path) -> None:
+def _check(serving: Serving, runtime: Callable[[Arrays], Arrays], path: Path) -> None:
     """Compare at two batch sizes and point counts."""
     rng = np.random.default_rng(0)
     make = generated.room if serving.network.spec.task == "scene" else generated.chair

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,16 +56,12 @@ def predict(
         cloud = io.read(cloud, columns)
     elif not isinstance(cloud, PointCloud):
         cloud = PointCloud(cloud)
-    points = model_points(cloud, spec, up, unit)
-    surface = measured_surface(cloud, points, spec, up)
-    surface.labels = None
 
     if spec.task == "scene":
-        scenes.require_metres(surface, spec, cloud.name)
-        surface = scenes.cleaned_scene(surface, spec)
-        whole, surface = len(surface) <= spec.max_points, scenes.scene_sample(surface, spec)
-        probabilities, sources = _merged_tiles(runner, surface, spec, whole, progress), surface.points
+        scan, tiles = scenes.cut_scan(cloud, spec, up, unit)
+        probabilities, sources = _merged_tiles(runner, scan, tiles, spec, progress), scan.points
     else:
+        surface = measured_surface(cloud, model_points(cloud, spec, up, unit), spec, up)
         surface, origin = objects.object_sample(surface, spec)
         if spec.categories and number == UNLABELLED:
             glance = runner.probabilities([surface[:: -(-len(surface) // GLANCE_POINTS)]])[0]
@@ -76,17 +72,19 @@ def predict(
 
     labels, confidence = np.full(len(cloud), UNLABELLED, np.int32), np.zeros(len(cloud), np.float32)
     with _bar(len(cloud), "Labelling", "point", progress) as bar:
-        for rows, carried in carry(probabilities, sources, points):
+        for rows, carried in carry(probabilities, sources, model_points(cloud, spec, up, unit)):
             labels[rows], confidence[rows] = carried.argmax(axis=1), carried.max(axis=1).clip(max=1)
             bar.update(len(rows))
     name = spec.categories[number] if spec.categories else None
     return Segmentation(cloud, labels, confidence, spec.class_names, up or spec.up, name)
 
 
-def _merged_tiles(runner: Runner, scan: Surface, spec: InputSpec, whole: bool, progress: bool) -> np.ndarray:
+def _merged_tiles(
+    runner: Runner, scan: Surface, tiles: Iterator[scenes.Tile], spec: InputSpec, progress: bool
+) -> np.ndarray:
     """Probabilities for a thinned scan: its tiles' weighted mean or, in columns, the most confident."""
     merged = np.zeros((len(scan), len(spec.class_names)), np.float32)
-    tiles, seen = scenes.tiles(scan.points, spec, whole), np.zeros(len(scan), bool)
+    seen = np.zeros(len(scan), bool)
     with _bar(len(scan), "Tiles", "point", progress) as bar:
         while batch := list(itertools.islice(tiles, max(1, BATCH_POINTS // spec.sample_points))):
             for tile, found in zip(batch, runner.probabilities([scan[tile.rows] for tile in batch]), strict=True):

@@ -160,6 +160,11 @@ class PointModel(keras.Model):
         if self.num_features and not self.spec.channels:
             raise InputError("Name the model's features, for example with spec={'channels': ['colors']}.")
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether arithmetic bounds its speed. Narrow networks wait for memory instead."""
+        return self.count_params() >= 1_000_000
+
     def default_metrics(self) -> list[keras.metrics.Metric]:
         """Accuracy, then the task's own scores; the last is the one to choose checkpoints by."""
         spec = self.spec
@@ -172,7 +177,13 @@ class PointModel(keras.Model):
         return [metrics.Accuracy(), *scores]
 
     def compile(self, optimizer: Any = "adamw", loss: Any = None, *args: Any, **kwargs: Any) -> None:
-        """As in Keras, with the task's loss and metrics unless others are given."""
+        """As in Keras, with the task's loss and metrics unless others are given.
+
+        A wide float32 network on one device uses XLA by default, which repays its compilation within a few steps.
+        """
+        replicated = hasattr(self.output_layer.kernel.value, "distribute_strategy")
+        if self.is_wide and self.dtype_policy.name == "float32" and not replicated and len(args) < 6:
+            kwargs.setdefault("jit_compile", keras.backend.backend() == "tensorflow" or "auto")
         if len(args) < 2 and kwargs.get("metrics") is None:
             kwargs["metrics"] = self.default_metrics()
         super().compile(optimizer, losses.PointCrossentropy() if loss is None else loss, *args, **kwargs)

@@ -12,8 +12,7 @@ from keras_pointgraph.datasets.feed import Feed
 from keras_pointgraph.datasets.pipelines import pipeline
 from keras_pointgraph.models import PointModel
 
-WIDE_PARAMETERS = 1_000_000  # narrower networks wait for memory, not for arithmetic, and gain nothing from bfloat16
-XLA_STEPS = 500  # XLA shortens a CPU step by about a quarter, so compiling pays only in a run this long
+XLA_STEPS = 500  # XLA shortens a narrow network's step by a quarter, so compiling pays only in a run this long
 
 
 class Devices:
@@ -54,10 +53,10 @@ class TensorFlowCpu(Devices):
     description = "the CPU"
 
     def precision(self, model: PointModel) -> str:
-        return "mixed_bfloat16" if cpu_has_bfloat16() and model.count_params() >= WIDE_PARAMETERS else "float32"
+        return "mixed_bfloat16" if cpu_has_bfloat16() and model.is_wide else "float32"
 
     def use_xla(self, model: PointModel, steps: int) -> bool | str:
-        return steps >= XLA_STEPS and model.dtype_policy.name == "float32"
+        return (model.is_wide or steps >= XLA_STEPS) and model.dtype_policy.name == "float32"
 
 
 def cpu_has_bfloat16() -> bool:

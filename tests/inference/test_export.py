@@ -6,6 +6,7 @@ import pytest
 
 import keras_pointgraph as kpg
 from keras_pointgraph.geometry import generated
+from keras_pointgraph.inference.runtimes import load_export
 from tests import helpers
 from tests.helpers import tensorflow_only
 
@@ -33,34 +34,27 @@ def case(model, batch, count):
     return inputs, np.array([result.probabilities.argmax() if whole else result.labels for result in results])
 
 
-def runtime(path):
+def stored_spec(path):
     if path.suffix == ".onnx":
-        import onnxruntime
+        import onnx
 
-        session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-        return lambda inputs: session.run(["labels"], inputs)[0], session.get_modelmeta().custom_metadata_map[
-            "input_spec"
-        ]
-    if path.suffix == ".tflite":
-        from ai_edge_litert.interpreter import Interpreter
-
-        runner = Interpreter(str(path)).get_signature_runner()
-        return lambda inputs: runner(**inputs)["labels"], zipfile.ZipFile(path).read("input_spec.json")
-    import tensorflow as tf
-
-    loaded, spec = tf.saved_model.load(path), (path / "assets/input_spec.json").read_text()
-    return lambda inputs: loaded.signatures["serving_default"](**inputs)["labels"].numpy(), spec
+        return next(entry.value for entry in onnx.load(path).metadata_props if entry.key == "input_spec.json")
+    return (
+        (path / "assets/input_spec.json").read_text()
+        if path.is_dir()
+        else zipfile.ZipFile(path).read("input_spec.json")
+    )
 
 
 @pytest.mark.parametrize("name", TRAINED)
 @pytest.mark.parametrize("file", ["saved", *(pytest.param(f, marks=pytest.mark.slow) for f in ("m.onnx", "m.tflite"))])
 def test_exports_agree_with_predict_at_any_size(name, file, preset, tmp_path):
     model = preset(name)
-    labels_of, spec = runtime(kpg.export(model, tmp_path / file))
-    assert kpg.InputSpec(**json.loads(spec)) == model.spec
+    run = load_export(kpg.export(model, tmp_path / file))
+    assert kpg.InputSpec(**json.loads(stored_spec(tmp_path / file))) == model.spec
     for batch, count in ((3, 500), (1, model.spec.max_points)):
         inputs, wanted = case(model, batch, count)
-        assert (labels_of(inputs) == wanted).mean() >= 0.99
+        assert (run(inputs)["labels"] == wanted).mean() >= 0.99
 
 
 @pytest.mark.slow

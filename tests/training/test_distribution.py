@@ -18,7 +18,8 @@ pytestmark = [pytest.mark.slow, helpers.tensorflow_only]
 
 TWO_DEVICES = """
 import tensorflow as tf
-tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 """
 ONE_STEP = """
 import json, sys, keras, numpy as np, keras_pointgraph as kpg
@@ -37,14 +38,21 @@ size = devices.share(4)
 ours = keras.tree.map_structure(lambda x: x[devices.worker * size :][:size], batch)
 feed = SimpleNamespace(batches=lambda *_: iter([ours]), steps=1, specimen=ours, batch_size=size, whole_batches=True)
 logs = {}
-devices.fit_epoch(model, [feed, feed], 0, 0, [keras.callbacks.LambdaCallback(on_epoch_end=lambda _, new: logs.update(new))], 0)
+listener = keras.callbacks.LambdaCallback(on_epoch_end=lambda _, new: logs.update(new))
+devices.fit_epoch(model, [feed, feed], 0, 0, [listener], 0)
 change = np.concatenate([(new - old).ravel() for new, old in zip(model.get_weights(), start.get_weights())])
 print(json.dumps({"replicas": devices.replicas, "logs": logs, "change": change.tolist()}))
 """
 RECIPE = """
 data = { name = "folder" }
-model = { network = "RGCNNClassifier", widths = [8, 8], orders = [2, 2], batch_norm = true, spec = { sample_points = 32 }, augmentation = { jitter = { stddev = 0.01 } } }
 training = { epochs = 12, batch_size = 4, optimizer = "muon" }
+[model]
+network = "RGCNNClassifier"
+widths = [8, 8]
+orders = [2, 2]
+batch_norm = true
+spec = { sample_points = 32 }
+augmentation = { jitter = { stddev = 0.01 } }
 """
 
 

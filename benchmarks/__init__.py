@@ -1,0 +1,1 @@
+"""Timings against PyTorch peers. Run `python -m benchmarks` on an idle machine."""

@@ -1,0 +1,104 @@
+"""Run every contestant in turn, and write the tables of docs/performance.md."""
+
+import importlib.metadata
+import multiprocessing
+import os
+import platform
+import re
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import contest, features
+from benchmarks.features import Rows, duration
+from keras_pointgraph.training.devices import cpu_has_bfloat16
+
+PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PEERS = {
+    "RGCNN": ("PyTorch eager", "torch.compile"),
+    "PS²-Net": ("PyTorch eager", "torch.compile", "PyTorch Geometric"),
+}
+LARGE = {"RGCNN": 32_768, "PS²-Net": 65_536}
+TOLERANCE = {"float32": 1e-3, "bfloat16": 0.1}  # of the logits' spread
+
+
+def fresh(function: Callable, *arguments: Any) -> Any:
+    """Call in a new process, so that no library's threads or memory disturb another's."""
+    print(function.__name__, *(a for a in arguments if isinstance(a, str | int)), flush=True)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def table(header: list[str], rows: Rows) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def hardware() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ("tensorflow", "keras", "torch"))
+    ceilings = " and ".join(
+        f"{fresh(contest.matrix_ceiling, name):.0f} in {name}" for name in ("TensorFlow", "PyTorch")
+    )
+    return (
+        f"{os.cpu_count()} cores of {named[1] if named else platform.processor()}, "
+        f"{'with' if cpu_has_bfloat16() else 'without'} bfloat16 instructions; {versions}. "
+        f"One large float32 matrix product reaches, in GFLOP/s, {ceilings}."
+    )
+
+
+def network_tables() -> list[str]:
+    times, memory = [], []
+    for network, peers in PEERS.items():
+        weights = fresh(contest.our_weights, network)
+        for precision in ("float32", "bfloat16")[: 1 + cpu_has_bfloat16()]:
+            outcomes = {name: fresh(contest.compete, network, precision, name, weights) for name in ("ours", *peers)}
+            ours = outcomes["ours"]
+            gap = max(np.abs(outcomes[name].logits - ours.logits).max() for name in peers) / np.ptp(ours.logits)
+            if not gap < TOLERANCE[precision]:
+                raise ArithmeticError(f"A {network} peer's logits differ from ours by {gap:.1e} of their range.")
+            for task, seconds in ours.seconds.items():
+                each = {name: f"{1000 * o.seconds[task] / contest.BATCH:.0f}" for name, o in outcomes.items()}
+                ratio = min(outcomes[name].seconds[task] for name in peers) / seconds
+                cells = [each.get(name, "") for name in ("ours", *PEERS["PS²-Net"])]
+                times.append([f"{network} {task}, {precision}", *cells, f"**{ratio:.1f}×**", f"{gap:.0e}"])
+            if network == "PS²-Net" and precision == "float32":
+                for name in ("ours", min(peers, key=lambda peer: outcomes[peer].peak_bytes)):
+                    added = (
+                        outcomes[name].peak_bytes
+                        - fresh(contest.compete, network, precision, name, weights, 2, 1).peak_bytes
+                    )
+                    memory.append(
+                        [f"{network} training, each added cloud, {name}", f"{added / (contest.BATCH - 2) / 1e6:.0f} MB"]
+                    )
+        seconds, peak = fresh(contest.large_cloud, network, LARGE[network])
+        memory.append(
+            [f"{network} inference on {LARGE[network]:,} points", f"{peak / 1e9:.1f} GB, {duration(seconds)}"]
+        )
+    header = ["Milliseconds a cloud", "ours", *PEERS["PS²-Net"], "Fastest peer ÷ ours", "Logits differ by"]
+    return [table(header, times), table(["Peak memory", ""], memory)]
+
+
+def replace_section(name: str, parts: list[str]) -> None:
+    text = "\n\n".join(parts)
+    print(text)
+    marked = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    PAGE.write_text(marked.sub(lambda _: text + "\n", PAGE.read_text("utf-8"), 1), "utf-8")
+
+
+def main(networks: bool = True, finished_features: bool = True) -> None:
+    """Time the papers' networks against their peers, then the finished features."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if networks:
+        replace_section("networks", [hardware(), *network_tables()])
+    if finished_features:
+        replace_section("features", [table(["Feature", "Time"], [row for part in features.ALL for row in fresh(part)])])
+
+
+if __name__ == "__main__":
+    import typer
+
+    typer.run(main)
