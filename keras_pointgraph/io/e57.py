@@ -21,7 +21,7 @@ def read(path: Path) -> PointCloud:
     try:
         import pye57
     except ImportError as error:
-        raise InputError(f"{path}: reading E57 needs an extra. Run: pip install 'keras-pointgraph[e57]'") from error
+        raise InputError(f"{path}: reading E57 needs an extra. Run: pip install '.[e57]'") from error
     with pye57.E57(str(path)) as file:
         headers = [file.get_header(index) for index in range(file.scan_count)]
         check_count(path, sum(header.point_count for header in headers))

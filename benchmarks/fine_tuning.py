@@ -1,0 +1,61 @@
+"""Fine-tuning against training from scratch, on few examples of classes that the preset never saw.
+
+python -m benchmarks.fine_tuning SHAPENET_PART OAKLAND
+"""
+
+import itertools
+import tempfile
+from pathlib import Path
+
+import keras
+import typer
+
+import keras_pointgraph as kpg
+
+NOT_IN_MODELNET = ("bag", "cap", "earphone", "knife", "motorbike", "pistol", "rocket", "skateboard")
+SHAPES_A_CLASS, SEEDS = 3, (0, 1)
+ROLES = {"train": "train", "val": "held_out"}  # with no split named val, no checkpoint is chosen
+OAKLAND_TILES = ("part2_ai", "part3_am")
+
+
+def unseen_objects(path: Path) -> kpg.datasets.Dataset:
+    shapenet, rows = kpg.datasets.load("shapenet_part", path), []
+    for split, most in (("train", SHAPES_A_CLASS), ("val", None)):
+        named = [(shapenet.categories[example.group], example.cloud.points) for example in shapenet.examples(split)]
+        for kind in NOT_IN_MODELNET:
+            rows += itertools.islice(
+                ((points[:1024], kind, ROLES[split]) for name, points in named if name == kind), most
+            )
+    clouds, labels, splits = zip(*rows, strict=True)
+    return kpg.datasets.from_arrays(clouds, labels, splits=splits, validation=0, up="y")
+
+
+def two_streets(path: Path) -> kpg.datasets.Dataset:
+    oakland = kpg.training.load_data(kpg.zoo.recipe("ps2net_oakland"), path)
+    train = [e.cloud for e in oakland.examples("train") if any(tile in e.cloud.name for tile in OAKLAND_TILES)]
+    val = [example.cloud for example in oakland.examples("val")]
+    splits = ["train"] * len(train) + ["held_out"] * len(val)
+    return kpg.datasets.from_arrays(
+        train + val, classes=oakland.class_names, splits=splits, validation=0, class_weights="balanced"
+    )
+
+
+def compare(preset: str, data: kpg.datasets.Dataset, score: str, epochs: int, **spec: float) -> None:
+    """Both starts get the same network, recipe and number of steps, and so the same time. The last epoch is scored."""
+    for pretrained, seed in itertools.product((True, False), SEEDS):
+        keras.utils.set_random_seed(seed)
+        model = kpg.zoo.load(preset, data.class_names, pretrained=pretrained).with_spec(**spec)
+        recipe = kpg.training.fine_tuning_recipe(model).replace(epochs=epochs, seed=seed)
+        with tempfile.TemporaryDirectory() as folder:
+            best = kpg.training.train(recipe, data, folder, model, report=lambda _: None, verbose=0)
+            value = kpg.evaluate(kpg.zoo.load(best), data, "held_out", progress=False).summary[score]
+        print(f"{preset}, {'fine-tuned' if pretrained else 'from scratch'}, seed {seed}: {score} {value}", flush=True)
+
+
+def main(shapenet_part: Path, oakland: Path) -> None:
+    compare("rgcnn_modelnet40", unseen_objects(shapenet_part), "class_accuracy", 30)
+    compare("ps2net_nyu", two_streets(oakland), "miou", 10, voxel=0.3, max_height=0.0)
+
+
+if __name__ == "__main__":
+    typer.run(main)
