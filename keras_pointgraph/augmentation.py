@@ -69,7 +69,7 @@ class RandomTransform(Augmentation):
             factors = factors * ops.where(self.uniform(batch) * ops.convert_to_tensor([1.0, 0, 0]) < 0, -1.0, 1.0)
         rotation = self._rotation(batch, self.tilt, 0) @ self._rotation(batch, self.tilt, 1)
         rotation = rotation @ self._rotation(batch, self.turn, 2)
-        changed = {name: (batch[name] * factors) @ rotation for name in ("points", "support") if name in batch}
+        changed: Batch = {name: (batch[name] * factors) @ rotation for name in ("points", "support") if name in batch}
         if "normals" in batch:
             changed["normals"] = ops.normalize(batch["normals"] / factors) @ rotation
         return changed

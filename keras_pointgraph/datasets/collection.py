@@ -53,7 +53,7 @@ class Collection(Dataset):
         elif classes is None and label_map is not None:
             classes = list(dict.fromkeys(name for name in label_map.values() if isinstance(name, str)))
         elif classes is None:
-            found = sorted({int(label) for source in everything for label in np.unique(_labelled(source).labels)})
+            found = sorted({int(label) for source in everything for label in np.unique(_labelled(source)[1])})
             label_map = {label: f"label {label}" for label in found if label not in self.ignored}
             classes = list(map(str, label_map.values()))
         self.class_names = tuple(map(str, classes))
@@ -96,12 +96,11 @@ class Collection(Dataset):
     def _example(self, source: Source) -> Example:
         if self.task == "classification":
             return Example(replace(source.load(), labels=None), self._class_number(source.group, source.name))
-        cloud = _labelled(source)
-        assert cloud.labels is not None
-        found, rows = np.unique(cloud.labels, return_inverse=True)
+        cloud, labels = _labelled(source)
+        found, rows = np.unique(labels, return_inverse=True)
         if unknown := [label for label in found.tolist() if label not in self.numbers]:
             raise InputError(
-                f"{source.name}: label {unknown[0]} (first at point {np.argmax(cloud.labels == unknown[0]) + 1}) is "
+                f"{source.name}: label {unknown[0]} (first at point {np.argmax(labels == unknown[0]) + 1}) is "
                 f"not one of the {len(self.class_names)} classes. Add a class, or use `label_map` or `ignore`."
             )
         numbers = np.array([self.numbers[label] for label in found.tolist()], np.int32)
@@ -114,11 +113,11 @@ class Collection(Dataset):
         return Example(replace(cloud, labels=numbers[rows]), category)
 
 
-def _labelled(source: Source) -> PointCloud:
+def _labelled(source: Source) -> tuple[PointCloud, np.ndarray]:
     cloud = source.load()
     if cloud.labels is None:
         raise InputError(f"{source.name} has no labels. Add a `label` field, or a .labels file of the same name.")
-    return cloud
+    return cloud, cloud.labels
 
 
 def cut_validation(sources: list[Source], share: float, seed: int) -> tuple[list[Source], list[Source]]:

@@ -102,6 +102,7 @@ def _load(path: Path, columns: Sequence[str] | str | None, label_field: str | No
     cloud = io.read(path, columns)
     beside = (path.with_name(stem + suffix) for stem in (path.stem, path.name) for suffix in LABEL_SUFFIXES)
     label_file = next((file for file in beside if file.is_file()), None)
+    labels = cloud.labels
     if label_field is not None:
         if label_field not in cloud.attributes:
             raise InputError(f"{path} has no field {label_field!r}. It has: {', '.join(cloud.attributes) or 'none'}.")
@@ -110,7 +111,6 @@ def _load(path: Path, columns: Sequence[str] | str | None, label_field: str | No
         labels = io.read_labels(label_file)
         if len(labels) != len(cloud):
             raise InputError(f"{label_file} has {len(labels)} labels for {len(cloud)} points. Give one for each.")
-    else:
-        classification = cloud.attributes.get("classification", np.zeros(1))  # all 0 is LAS for "never classified"
-        labels = classification if cloud.labels is None and classification.any() else cloud.labels
+    elif labels is None and np.any(cloud.attributes.get("classification", 0)):  # all 0 is LAS for "never classified"
+        labels = cloud.attributes["classification"]
     return replace(cloud, labels=labels)

@@ -28,7 +28,10 @@ def pipeline(feed: Feed, first_epoch: int = 0, skip: int = 0) -> Any:
         lambda array: tf.TensorSpec((fixed, *array.shape[1:]), array.dtype), feed.specimen
     )
     batches = tf.data.Dataset.from_generator(_in_own_thread(next_pass), output_signature=signature)
-    return batches.apply(tf.data.experimental.assert_cardinality(feed.steps - skip)).prefetch(2)
+    batches = batches.apply(tf.data.experimental.assert_cardinality(feed.steps - skip)).prefetch(2)
+    options = tf.data.Options()
+    options.autotune.enabled = False  # there is nothing to tune, and ending a pass waits up to a minute for the tuner
+    return batches.with_options(options)
 
 
 def _in_own_thread(next_pass: Passes) -> Passes:

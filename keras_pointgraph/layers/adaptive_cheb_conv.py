@@ -9,6 +9,7 @@ from keras import ops
 from keras_pointgraph.layers.base import PointLayer, require_positive, serializable
 from keras_pointgraph.layers.point_dense import PointDense
 from keras_pointgraph.layers.point_ops import (
+    FAR,
     Tensor,
     by_size,
     centered,
@@ -20,7 +21,6 @@ from keras_pointgraph.layers.point_ops import (
 )
 
 Operator = Callable[[Tensor], Tensor]
-FAINTEST = -60.0  # smaller exponents give subnormal weights, which are slow and add nothing
 
 
 @serializable
@@ -125,8 +125,8 @@ class AdaptiveChebConv(PointLayer):
             if self.neighbors:
                 # The slack keeps a_ij and a_ji together when rounding tells them apart.
                 threshold = ops.minimum(block[..., width:], ops.swapaxes(thresholds, 1, 2)) * 1.00001 - 1e-6
-                exponent = ops.where(exponent >= threshold, exponent, ops.cast(FAINTEST, exponent.dtype))
-            return ops.cast(ops.exp(ops.clip(exponent, FAINTEST, 0.0)), self.compute_dtype)
+                exponent = ops.where(exponent >= threshold, exponent, ops.cast(-FAR, exponent.dtype))
+            return ops.cast(ops.exp(ops.minimum(exponent, 0.0)), self.compute_dtype)
 
         if self.neighbors:
             thresholds = each(weakest_kept, rows)

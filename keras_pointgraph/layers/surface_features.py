@@ -62,7 +62,7 @@ class SurfaceFeatures(PointLayer):
 
         def sums(rows: Tensor) -> Tensor:
             closeness = products(rows, columns)
-            windows = [ops.exp(ops.maximum(closeness * (0.5 / radius**2), -30.0)) for radius in self.radii]
+            windows = [ops.exp(closeness * (0.5 / radius**2)) for radius in self.radii]
             return ops.concatenate([ops.matmul(window, powers) for window in windows], axis=-1)
 
         totals = ops.transpose(for_rows(sums, distance_factors(points)[0]), (2, 0, 1))

@@ -102,7 +102,8 @@ class PS2Net(PointModel):
             channels += [masked_max(height, mask) - height, masked_mean(height, mask) - height]
             channels += [self.surface(voxels, neighbors=nearest)]
         x = ops.concatenate([ops.cast(channel, self.compute_dtype) for channel in channels], axis=-1)
-        local, shared = [], []
+        local: list[Tensor] = []
+        shared: list[Tensor] = []
         if self.stem:
             x = self.stem_unit(x, mask=mask, training=training)
             local.append(x)

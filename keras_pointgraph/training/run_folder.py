@@ -90,5 +90,5 @@ class RunFolder:
 
 def _state_variables(model: PointModel) -> list[keras.Variable]:
     """Weights and the optimiser's state. Loss scaling is left out, so that a run can move between devices."""
-    optimizer = getattr(model.optimizer, "inner_optimizer", model.optimizer)
+    optimizer: Any = getattr(model.optimizer, "inner_optimizer", model.optimizer)
     return [*model.weights, *optimizer.variables]

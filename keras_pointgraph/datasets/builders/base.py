@@ -18,7 +18,7 @@ Loaders = dict[str, Callable[[], Example]]  # by a name that is unique in the da
 logging.getLogger("absl").addFilter(lambda record: ".dtype` is deprecated" not in record.getMessage())
 
 
-class CloudBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class CloudBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """A subclass names its classes and finds its files."""
 
     VERSION = tfds.core.Version("1.0.0")
