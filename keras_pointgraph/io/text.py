@@ -17,7 +17,7 @@ from keras_pointgraph.io.fields import Fields, Original, flat, free_name, narrow
 from keras_pointgraph.io.layout import MISSING, Layout, find_layout, is_blank, is_number, split
 from keras_pointgraph.io.rows import CELL_LINES, Rows, split_lines
 
-_BLOCK = 1 << 18  # characters parsed at a time, and the longest line
+_BLOCK = 1 << 20  # characters parsed at a time, and the longest line
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # what a spreadsheet would run; a leading apostrophe keeps it text
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}")  # digits that a float would not give back
 
