@@ -76,7 +76,7 @@ class RandomTransform(Augmentation):
 
     def _rotation(self, batch: Batch, degrees: float, axis: int) -> Tensor:
         """Rodrigues' formula, I + sin θ K + (1 - cos θ) K²."""
-        cross = np.cross(np.eye(3)[axis], np.eye(3)).astype("float32")
+        cross = ops.convert_to_tensor(np.cross(np.eye(3)[axis], np.eye(3)), "float32")
         angle = math.radians(degrees) * self.uniform(batch)
         return ops.eye(3, dtype="float32") + ops.sin(angle) * cross + (1 - ops.cos(angle)) * (cross @ cross)
 

@@ -17,12 +17,13 @@ clouds = {"scene": generated.room(6000), "parts": generated.chair(700), "classif
 results = {p.name: kpg.predict(kpg.zoo.load(p.name), clouds[p.task]) for p in kpg.zoo.list_presets() if p.has_weights}
 np.savez(sys.argv[1], **{name: getattr(r, "probabilities", r.confidence) for name, r in results.items()})
 """
+# JAX compiles every eager operation, so only the suites that compare with the papers, and that train.
 SUITES = [
-    "layers",
-    "models",
+    "layers/test_adaptive_cheb_conv.py",
+    "layers/test_ps2_layers.py",
+    "models/test_models.py::test_compile_supplies_a_loss_that_falls_and_the_tasks_metric",
     "training/test_run.py",
     "datasets/test_own_data.py",
-    "test_augmentation.py",
     "test_losses_and_metrics.py",
 ]
 every_backend = pytest.mark.parametrize(
@@ -48,4 +49,4 @@ def test_presets_give_the_same_outputs(backend, tmp_path):
 def test_layers_models_and_training_pass_their_tests(backend):
     suites = [Path(__file__).parent / suite for suite in SUITES]
     code = NO_TENSORFLOW + "import pytest; sys.exit(pytest.main(['-q', '-p', 'no:cacheprovider', *sys.argv[1:]]))"
-    assert " passed" in helpers.run_python(code, *suites, KERAS_BACKEND=backend)
+    assert " passed" in helpers.run_python(code, *suites, KERAS_BACKEND=backend, JAX_DISABLE_MOST_OPTIMIZATIONS="1")

@@ -41,6 +41,7 @@ class Collection(Dataset):
         if task not in (None, *TASKS):
             raise unknown_name("task", task, TASKS)
         self.task, self.up, self.unit = task, up, unit
+        classes = None if classes is None else list(classes)
         self.sources = {split: list(members) for split, members in sources.items()}
         if "val" not in self.sources and "train" in self.sources:
             self.sources["train"], self.sources["val"] = cut_validation(self.sources["train"], validation, seed)

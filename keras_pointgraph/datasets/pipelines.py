@@ -12,9 +12,9 @@ from keras_pointgraph.datasets.feed import Feed
 Passes = Callable[[], Iterator[tuple]]
 
 
-def pipeline(feed: Feed, first_epoch: int = 0, skip: int = 0) -> Any:
-    """Each pass over the result is the feed's next epoch, less `skip` batches."""
-    epochs = itertools.count(first_epoch)
+def pipeline(feed: Feed, epoch: int | None = None, skip: int = 0) -> Any:
+    """Each pass over the result is the feed's next epoch, or always this `epoch`, less `skip` batches."""
+    epochs = itertools.count() if epoch is None else itertools.repeat(epoch)
 
     def next_pass() -> Iterator[tuple]:
         return feed.batches(next(epochs), skip)
@@ -67,5 +67,5 @@ class _ArrayFeeder(keras.utils.PyDataset):
             batch = next(self.batches)
         return batch
 
-    def on_epoch_end(self) -> None:
-        self.batches = iter(())
+    def on_epoch_begin(self) -> None:
+        self.batches = iter(())  # Keras may have peeked at the first batches

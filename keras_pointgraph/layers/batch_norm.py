@@ -46,9 +46,8 @@ class FoldedBatchNorm(PointLayer):
             variance = masked_mean(ops.square(wide - ops.stop_gradient(mean)), real, axis=(0, 1))
             # One vector has no spread: a batch of one cloud's descriptor uses the moving statistics.
             alone = ops.shape(x)[0] * ops.shape(x)[1] == 1
-            return ops.where(alone, self.moving_mean - self.bias, mean), ops.where(
-                alone, self.moving_variance, variance
-            )
+            moving = self.moving_mean - self.bias, ops.convert_to_tensor(self.moving_variance)
+            return ops.where(alone, moving[0], mean), ops.where(alone, moving[1], variance)
 
         scale, shift = self.affine(moments if self.learns(training) else None)
         return x * ops.cast(scale, x.dtype) + ops.cast(shift, x.dtype)

@@ -19,7 +19,6 @@ def labels_of(data, split="train"):
 
 
 def one_pass(batches):
-    batches = batches if hasattr(batches, "as_numpy_iterator") else (batches[i] for i in range(len(batches)))
     return [keras.tree.map_structure(np.asarray, batch) for batch in batches]
 
 
