@@ -84,8 +84,7 @@ class RunFolder:
                 writer = csv.DictWriter(file, list(progress.log[0]), extrasaction="ignore")
                 writer.writeheader()
                 writer.writerows(progress.log)
-            curves = {name: [row[name] for row in progress.log] for name in progress.log[0] if name != "seconds"}
-            viz.curves(curves, path=self.path / "curves.png")
+            viz.curves(self.path / "log.csv", path=self.path / "curves.png")
 
 
 def _state_variables(model: PointModel) -> list[keras.Variable]:

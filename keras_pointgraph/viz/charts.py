@@ -58,6 +58,7 @@ def curves(history: Any, *, path: PathLike | None = None) -> Figure:
     """
     columns = {name: np.array([_number(cell) for cell in cells]) for name, cells in _columns(history).items()}
     epochs = columns.pop("epoch", np.array([]))
+    columns.pop("seconds", None)  # a run's clock is no curve
     columns = {name: values for name, values in columns.items() if np.isfinite(values).any()}
     quantities = sorted(dict.fromkeys(name.removeprefix("val_") for name in columns), key=lambda name: name != "loss")
     if not quantities:
