@@ -76,7 +76,7 @@ class EdgeConv(PointLayer):
             own = own + project(context, absolute[width:])
         return own, project(x, relative[:width])
 
-    def compute_output_shape(self, x_shape: tuple) -> tuple:
+    def compute_output_shape(self, x_shape: tuple, context_shape: tuple | None = None) -> tuple:
         return (*x_shape[:-1], self.units)
 
 

@@ -46,8 +46,8 @@ class NormalizePoints(PointLayer):
         points = points / ops.sqrt(ops.maximum(size, 1e-30))
         return _standard_heading(points, mask) if self.heading else points
 
-    def compute_output_shape(self, points_shape: tuple) -> tuple:
-        return points_shape
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return input_shape
 
 
 def _standard_heading(points: Tensor, mask: Tensor | None) -> Tensor:

@@ -55,5 +55,5 @@ class PointDense(PointLayer):
             y = self.norm(y, real=mask, training=True)
         return ops.relu(y) if self.relu else y
 
-    def compute_output_shape(self, x_shape: tuple) -> tuple:
+    def compute_output_shape(self, x_shape: tuple, context_shape: tuple | None = None) -> tuple:
         return (*x_shape[:-1], self.units)

@@ -95,7 +95,7 @@ class PS2Encoder(PointLayer):
     def compute_mask(self, x: Tensor, previous_mask: Tensor | None) -> Tensor | None:
         return (previous_mask, None) if self.split else previous_mask
 
-    def compute_output_shape(self, x_shape: tuple) -> tuple:
+    def compute_output_shape(self, x_shape: tuple, context_shape: tuple | None = None) -> tuple:
         if self.split:
             return (*x_shape[:-1], self.local_width), (x_shape[0], 1, self.units)
         return (*x_shape[:-1], self.local_width + self.units)

@@ -76,8 +76,8 @@ class SurfaceFeatures(PointLayer):
         means = [ops.stack([ops.mean(power[:count], axis=0) for count in self.counts]) for power in powers]
         return means[:3] + _covariances(means)
 
-    def compute_output_shape(self, points_shape: tuple) -> tuple:
-        return (*points_shape[:-1], WIDTH * len(self.radii))
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return (*input_shape[:-1], WIDTH * len(self.radii))
 
 
 def _covariances(means: list[Tensor]) -> list[Tensor]:

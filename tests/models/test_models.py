@@ -122,6 +122,15 @@ def test_new_classes_keep_the_body_and_what_is_known_of_old_ones():
     assert model.with_classes(["a", "b", "c"])({"points": inputs["points"]}).shape[-1] == 3
 
 
+@pytest.mark.parametrize("name", ["rich segmenter", "rich ps2net"])
+def test_the_summary_prints_before_and_after_a_call(name, capsys):
+    model = MODELS[name](augmentation={"jitter": {"stddev": 0.1}})
+    model.summary()
+    model(inputs_for(model), training=True)
+    model.summary()
+    assert capsys.readouterr().out.count("logits") == 2
+
+
 def test_a_frozen_body_does_not_move():
     model = helpers.tiny_ps2net()
     model.freeze_body()
