@@ -12,7 +12,7 @@ from keras_pointgraph.recipe import Recipe, Settings
 def fine_tuning_recipe(model: PointModel) -> Recipe:
     """Settings that suit a trained body and a folder of a few labelled clouds."""
     scene = model.spec.task == "scene"
-    settings = Settings(30, 6 if scene else 16, "muon", learning_rate=2e-3, balance=0.3, warmup=0.1)
+    settings = Settings(30, 3 if scene else 8, "adamw", learning_rate=6e-3, balance=0.3, warmup=0.1)
     return Recipe({"name": "folder", "task": model.spec.task}, {"network": type(model).__name__}, settings)
 
 

@@ -21,6 +21,7 @@ from keras_pointgraph.training.devices import find_devices
 from keras_pointgraph.training.run_folder import Progress, RunFolder
 
 CHECKPOINT_SECONDS = 60.0
+LOG_SECONDS = 10.0  # drawing the curves takes longer than a very short epoch
 
 
 def train(
@@ -98,7 +99,7 @@ class _Keeper(keras.callbacks.Callback):
         super().__init__()
         self.folder, self.progress, self.steps, self.deadline, self.agree = folder, progress, steps, deadline, agree
         self.out_of_time = False
-        self.saved_at = time.monotonic()
+        self.saved_at, self.logged_at = time.monotonic(), -math.inf
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if not math.isfinite(logs["loss"]):
@@ -117,7 +118,9 @@ class _Keeper(keras.callbacks.Callback):
         row = {"epoch": progress.step / self.steps, "seconds": progress.seconds + time.monotonic() - self.saved_at}
         progress.log.append({name: round(float(value), 5) for name, value in {**row, **logs}.items()})
         self._checkpoint()
-        self.folder.save_log(progress)
+        if self.saved_at > self.logged_at + LOG_SECONDS:
+            self.folder.save_log(progress)
+            self.logged_at = self.saved_at
 
     def _checkpoint(self) -> None:
         now = time.monotonic()

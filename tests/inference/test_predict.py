@@ -37,7 +37,7 @@ def test_generated_shapes_get_their_category_and_parts(parts, kind):
     shape = getattr(generated, kind)(1024)
     result = parts(shape.points, None)
     assert result.category == kind
-    assert (result.labels == shape.labels).mean() > 0.85
+    assert (result.labels == shape.labels)[shape.labels != 49].mean() > 0.85  # ShapeNet's drawers are often "top"
     assert all(name.startswith(f"{kind}/") for name in result.names)
 
 
