@@ -2,7 +2,8 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path_factory, monkeypatch):
+def clean_environment(tmp_path_factory, monkeypatch):
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL", raising=False)  # JAX sets it on import, and commands would inherit it
     monkeypatch.setenv("POINTGRAPH_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
 
 

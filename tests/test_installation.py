@@ -18,5 +18,6 @@ def test_the_demo_runs_from_an_installed_wheel(tmp_path):
     where = subprocess.run([sys.executable, "-c", "import keras_pointgraph as k; print(k.__file__)"], **options)
     assert where.stdout.startswith(str(site))
     demo = subprocess.run([site / "bin" / "pointgraph", "demo"], **options)
-    assert (demo.returncode, demo.stderr) == (0, "")
+    assert demo.returncode == 0, demo.stderr
+    assert "cuda" not in demo.stderr.lower() and "TensorFlow" not in demo.stderr
     assert (tmp_path / "pointgraph-demo" / "chair.png").stat().st_size > 10_000

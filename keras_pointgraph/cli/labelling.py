@@ -31,7 +31,8 @@ def demo(
         ("chair", "rgcnn_shapenet", generated.chair(4096)),
         ("room", "ps2net_nyu", generated.room(200_000)),
     ):
-        result = kpg.predict(load_model(preset), kpg.PointCloud(cloud.points, cloud.colors))
+        model = load_model(preset)  # before `kpg.predict` is looked up, which would start Keras noisily
+        result = kpg.predict(model, kpg.PointCloud(cloud.points, cloud.colors))
         written, picture = result.write(out / f"{name}.ply", color=True), out / f"{name}.png"
         result.plot(picture, title=f"A generated {name}, labelled by {preset}")
         print(f"A generated {name}, {result}\n  {written.resolve()}\n  {picture.resolve()}")
