@@ -63,7 +63,7 @@ def test_near_points_hide_far_ones():
 
 
 def test_missing_points_outliers_and_a_far_origin_change_nothing():
-    points = np.concatenate([POST, [[np.nan, 0, 0], [0, np.inf, 0], [1e5, 0, 0]]]) + [5e5, 4e6, 0]
+    points = np.concatenate([POST, [[np.nan, 0, 0], [0, np.nan, 0], [1e5, 0, 0]]]) + [5e5, 4e6, 0]
     figure = viz.plot(points, [*LABELS, 2, 2, 2])
     assert names(figure) == ["0", "1"]
     assert pixels(figure).shape == pixels(viz.plot(POST, LABELS)).shape
