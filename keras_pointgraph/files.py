@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from keras_pointgraph.errors import InputError
 
@@ -34,3 +34,9 @@ def visible_files(folder: Path) -> list[Path]:
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(found)
+
+
+def leaves_folder(name: str) -> bool:
+    """Whether an archive's entry of this name would lie outside the archive's folder."""
+    entry = PureWindowsPath(name)  # it knows both kinds of slash
+    return bool(entry.anchor) or ".." in entry.parts

@@ -3,9 +3,10 @@
 import tarfile
 import zipfile
 import zlib
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from keras_pointgraph.errors import InputError
+from keras_pointgraph.files import leaves_folder
 
 
 def unpacked(path: Path, scratch: Path) -> Path:
@@ -30,6 +31,5 @@ def unpacked(path: Path, scratch: Path) -> Path:
 
 def _refuse_escapes(path: Path, names: list[str]) -> None:
     for name in names:
-        member = PureWindowsPath(name)  # it knows both separators
-        if member.anchor or ".." in member.parts:
+        if leaves_folder(name):
             raise InputError(f"{path}: the entry {name!r} lies outside the archive's folder. Fetch a clean copy.")

@@ -17,7 +17,7 @@ from keras_pointgraph.geometry import generated
 from keras_pointgraph.inference.runtimes import Arrays, load_export
 from keras_pointgraph.inference.serving import Serving
 from keras_pointgraph.layers.point_ops import loop_free
-from keras_pointgraph.models import PointModel
+from keras_pointgraph.models.base import PointModel, require_servable
 
 SUFFIXES = {".onnx": "onnx", ".tflite": "litert"}
 NEEDS = {"savedmodel": (), "onnx": ("tf2onnx", "onnxruntime"), "litert": ("ai_edge_litert",)}
@@ -57,9 +57,7 @@ def export(model: PointModel, path: PathLike, format: str | None = None) -> Path
 def _refuse_impossible(model: PointModel, path: Path, format: str) -> None:
     if format not in NEEDS:
         raise unknown_name("format", format, NEEDS)
-    if not isinstance(model, PointModel):
-        raise InputError(f"The first argument must be a model from zoo.load or kpg.models, not {type(model).__name__}.")
-    model.require_named_channels()
+    require_servable(model)
     if keras.backend.backend() != "tensorflow":
         raise InputError("Export needs KERAS_BACKEND=tensorflow. Save the model as .keras, and export it from there.")
     if not all(importlib.util.find_spec(module) for module in NEEDS[format]):

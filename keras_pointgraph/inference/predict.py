@@ -9,14 +9,13 @@ import numpy as np
 from tqdm import tqdm
 
 from keras_pointgraph import io
-from keras_pointgraph.errors import InputError
 from keras_pointgraph.geometry import objects, scenes
 from keras_pointgraph.geometry.cloud import PointCloud
 from keras_pointgraph.geometry.neighbors import carry
 from keras_pointgraph.geometry.surface import Surface, measured_surface, model_points
 from keras_pointgraph.inference.results import Classification, Segmentation
 from keras_pointgraph.inference.runner import Runner
-from keras_pointgraph.models import PointModel
+from keras_pointgraph.models.base import PointModel, require_servable
 from keras_pointgraph.spec import UNLABELLED, InputSpec
 
 BATCH_POINTS = 8192
@@ -47,9 +46,7 @@ def predict(
     >>> result.category, result.labels.shape
     ('chair', (512,))
     """
-    if not isinstance(model, PointModel):
-        raise InputError(f"The first argument must be a model from zoo.load or kpg.models, not {type(model).__name__}.")
-    model.require_named_channels()
+    require_servable(model)
     spec, runner = model.spec, Runner.of(model)
     number = UNLABELLED if category is None else model.category_index(category)
     if isinstance(cloud, str | os.PathLike):

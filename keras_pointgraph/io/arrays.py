@@ -2,13 +2,14 @@
 
 import math
 import zipfile
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
 
 from keras_pointgraph.errors import InputError
+from keras_pointgraph.files import leaves_folder
 from keras_pointgraph.geometry.cloud import PointCloud
 from keras_pointgraph.io.checks import check_bytes, check_complete, check_count, shown
 from keras_pointgraph.io.columns import SKIP, Columns, given_names, guessed_names
@@ -32,7 +33,7 @@ def read_npz(path: Path, columns: Columns = None) -> PointCloud:
     with zipfile.ZipFile(path) as archive:
         check_bytes(path, sum(member.file_size for member in archive.infolist()))
         for member in archive.infolist():
-            if _leaves_folder(member.filename):
+            if leaves_folder(member.filename):
                 raise InputError(f"{path}: the entry {shown(member.filename)} points outside the archive. Remove it.")
             with archive.open(member) as file:
                 arrays[member.filename.removesuffix(".npy")] = _load(path, file, member.file_size)
@@ -57,14 +58,9 @@ def write_npz(path: Path, cloud: PointCloud) -> None:
     # np.savez would take an attribute called "file" for its own argument.
     with zipfile.ZipFile(path, "w") as archive:
         for name, values in arrays.items():
-            name = name.translate(str.maketrans("/\\:", "___")) if _leaves_folder(name) else name
+            name = name.translate(str.maketrans("/\\:", "___")) if leaves_folder(name) else name
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 npy.write_array(file, values.astype(str) if values.dtype == object else values, allow_pickle=False)
-
-
-def _leaves_folder(name: str) -> bool:
-    entry = PureWindowsPath(name)  # it knows both kinds of slash
-    return bool(entry.anchor) or ".." in entry.parts
 
 
 def _load(path: Path, file: IO[bytes], size: int) -> np.ndarray:

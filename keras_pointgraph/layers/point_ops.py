@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-import keras
 from keras import ops
 
 Tensor = Any
@@ -96,10 +95,6 @@ def masked_max(x: Tensor, mask: Tensor | None) -> Tensor:
 def centered(x: Tensor, mask: Tensor | None) -> Tensor:
     """Float32, with each cloud's mean at the origin and padding there too."""
     return fill_padding(ops.cast(x, "float32") - masked_mean(x, mask), mask)
-
-
-def dtype_name(x: Tensor) -> str:
-    return keras.backend.standardize_dtype(x.dtype)
 
 
 def with_context(x: Tensor, context: Tensor) -> Tensor:

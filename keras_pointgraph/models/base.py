@@ -254,3 +254,10 @@ class PointModel(keras.Model):
     def with_spec(self, **changes: Any) -> Self:
         """A copy whose input spec has these changes, for example `voxel=0.05`."""
         return self.with_config(spec=dataclasses.replace(self.spec, **changes))
+
+
+def require_servable(model: object) -> None:
+    """Refuse what `predict` and `export` cannot prepare points for."""
+    if not isinstance(model, PointModel):
+        raise InputError(f"The first argument must be a model from zoo.load or kpg.models, not {type(model).__name__}.")
+    model.require_named_channels()

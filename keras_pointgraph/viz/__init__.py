@@ -1,6 +1,6 @@
 """Pictures of clouds and of training, and a view to turn in a browser. Importing this loads no plotting library."""
 
-from keras_pointgraph.viz.browser import interactive, require_plotly, write_html
+from keras_pointgraph.viz.browser import interactive, require_plotly
 from keras_pointgraph.viz.charts import confusion, curves
 from keras_pointgraph.viz.clouds import compare, grid, plot
 from keras_pointgraph.viz.palette import class_colors
@@ -14,5 +14,4 @@ __all__ = [
     "interactive",
     "plot",
     "require_plotly",
-    "write_html",
 ]

@@ -107,23 +107,6 @@ def interactive(
     return figure.update_layout(height=600)  # for a notebook; the page fills its window
 
 
-def write_html(
-    path: PathLike,
-    points: Points,
-    labels: ArrayLike | None = None,
-    class_names: Sequence[str] | None = None,
-    *,
-    confidence: ArrayLike | None = None,
-    up: str = "z",
-    title: str | None = None,
-    max_points: int = _MAX_POINTS,
-) -> Figure:
-    """Save the `interactive` view as one page that needs no network."""
-    return interactive(
-        points, labels, class_names, confidence=confidence, up=up, title=title, max_points=max_points, path=path
-    )
-
-
 def _thinned(points: np.ndarray, ids: np.ndarray, limit: int) -> np.ndarray | None:
     """Which points to keep: a tenth of the budget is shared equally, so that rare classes survive."""
     if limit < 1:

@@ -34,7 +34,7 @@ def test_a_room_opens_with_its_ceiling_hidden():
 
 def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
     name = "</script></title><img src=x> $5 to $6 %{x} &amp;"
-    figure = viz.write_html(tmp_path / "view.html", POINTS[:2], [0, -1], [name], title=name)
+    figure = viz.interactive(POINTS[:2], [0, -1], [name], title=name, path=tmp_path / "view.html")
     assert [unescape(trace.name) for trace in figure.data] == [name, "unlabelled"]
     assert not set("<>$%") & set(figure.data[0].name + figure.layout.title.text)
 
