@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import keras_pointgraph as kpg
+from keras_pointgraph.cli import process
 from keras_pointgraph.cli.labelling import UNIT_HELP, Up, load_model
 from keras_pointgraph.cli.listing import print_table, score_name
 from keras_pointgraph.cli.process import complain, start_keras
@@ -48,6 +49,7 @@ def train(
     if not data.exists():
         raise InputError(f"{data} does not exist. Give the data set's folder or archive.")
     start_keras()
+    process.keep_freed_memory(any_size=True)
     kpg.training.find_devices()
     model = start and load_model(start)
     if model and not (recipe and Path(recipe).is_file()):
