@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_pointgraph.geometry.neighbors import nearest_neighbors
+from keras_pointgraph.geometry.neighbors import neighbors_of_each
 
 Batch = dict[str, np.ndarray]
 Steps = tuple[Callable[[Batch], np.ndarray], Callable[[Batch, np.ndarray], Any]]  # inference, and a training step
@@ -35,7 +35,7 @@ def with_neighbors(batch: Batch) -> Batch:
     """Both sides use this KD-tree, inside their timed step."""
     if "category" in batch:
         return batch
-    return {**batch, "neighbors": np.stack([nearest_neighbors(points, 20, workers=-1) for points in batch["points"]])}
+    return {**batch, "neighbors": np.stack(neighbors_of_each(list(batch["points"]), 20))}
 
 
 def our_model(network: str, precision: str = "float32") -> Any:

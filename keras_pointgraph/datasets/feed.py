@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from keras_pointgraph.datasets.dataset import Dataset, Example
 from keras_pointgraph.errors import InputError
 from keras_pointgraph.geometry import objects, scenes
-from keras_pointgraph.geometry.neighbors import nearest_neighbors
+from keras_pointgraph.geometry.neighbors import neighbors_of_each
 from keras_pointgraph.geometry.surface import Surface, measured_surface, model_points
 from keras_pointgraph.spec import UNLABELLED
 
@@ -120,7 +120,7 @@ class Feed:
     def _batch(self, samples: list[Sample]) -> tuple:
         size = self.spec.sample_points
 
-        def stack(arrays: Iterator[np.ndarray]) -> np.ndarray:
+        def stack(arrays: Iterable[np.ndarray]) -> np.ndarray:
             """A crop with too few points repeats them."""
             return np.stack([np.resize(array[:size], (size, *array.shape[1:])) for array in arrays])
 
@@ -134,7 +134,7 @@ class Feed:
         if self.takes_category:
             inputs["category"] = groups
         if self.neighbor_count:
-            inputs["neighbors"] = stack(nearest_neighbors(s.points[:size], self.neighbor_count) for s in surfaces)
+            inputs["neighbors"] = stack(neighbors_of_each([s.points[:size] for s in surfaces], self.neighbor_count))
         labels = groups
         if self.spec.task != "classification":
             labels = stack(surface.labels for surface in surfaces if surface.labels is not None).astype(np.int32)

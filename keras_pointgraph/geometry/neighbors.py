@@ -1,6 +1,8 @@
 """Nearest neighbours by KD-tree."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,6 +16,13 @@ def nearest_neighbors(points: np.ndarray, k: int, workers: int = 1) -> np.ndarra
     tree = KDTree(points, leafsize=max(16, k))
     indices = tree.query(points, k=k, workers=workers)[1].reshape(len(points), k)
     return np.where(indices < len(points), indices, indices[:, :1]).astype(np.int32)
+
+
+def neighbors_of_each(clouds: Sequence[np.ndarray], k: int) -> list[np.ndarray]:
+    """`nearest_neighbors` for several clouds, on all cores."""
+    cores = os.cpu_count() or 1
+    with ThreadPoolExecutor(cores) as pool:
+        return list(pool.map(lambda points: nearest_neighbors(points, k, max(1, cores // len(clouds))), clouds))
 
 
 def carry(values: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

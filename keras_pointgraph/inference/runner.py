@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
-from keras_pointgraph.geometry.neighbors import nearest_neighbors
+from keras_pointgraph.geometry.neighbors import neighbors_of_each
 from keras_pointgraph.geometry.surface import Surface
 from keras_pointgraph.inference.serving import Serving
 from keras_pointgraph.models import PointModel
@@ -41,9 +41,7 @@ class Runner:
         if model.num_features:
             inputs["features"] = stack([cloud.features for cloud in clouds])
         if model.neighbor_count:
-            inputs["neighbors"] = stack(
-                [nearest_neighbors(cloud, model.neighbor_count, workers=-1) for cloud in points]
-            )
+            inputs["neighbors"] = stack(neighbors_of_each(points, model.neighbor_count))
         if self.bucket > 1 or counts.min() < size:
             inputs["mask"] = np.arange(size) < counts[:, None]
         outputs = self.serving.predict_on_batch(inputs)["probabilities"]
