@@ -28,8 +28,10 @@ class Settings:
     decay_epochs: int = 1
     warmup: float = 0.03  # the cosine's share of steps spent rising
     label_smoothing: float = 0.0
+    iou_weight: float = 0.0  # see `losses.PointCrossentropy`
     balance: float = 0.0  # see `datasets.feed.Feed`
     validation_batches: int | None = None
+    train_on_validation: bool = False  # for a final run, which then keeps its last weights
     freeze: bool = False  # train only the output layer
     seed: int = 0
 

@@ -28,6 +28,19 @@ def test_label_smoothing_is_keras_own():
     assert array(losses.PointCrossentropy(0.2)(labels, scores)) == pytest.approx(array(wanted), rel=1e-5)
 
 
+def test_the_iou_term_counts_a_small_part_like_a_large_one():
+    def extra(labels, predicted):
+        labels, scores = np.array([labels]), 30 * logits([predicted], 4)
+        return array(
+            losses.PointCrossentropy(iou_weight=2.0)(labels, scores) - losses.PointCrossentropy()(labels, scores)
+        )
+
+    truth = [0] * 97 + [1] * 3
+    assert extra([*truth, -1], [*truth, 3]) == pytest.approx(0, abs=1e-5)
+    assert extra(truth, [0] * 100) == pytest.approx(2 * (3 / 101 + 3 / 4) / 2, abs=1e-4)
+    assert extra(truth, [2] * 3 + truth[3:]) == pytest.approx(2 * (3 / 98 + 3 / 4) / 2, abs=1e-4)
+
+
 def test_part_iou_follows_the_shapenet_protocol():
     truth = [[12, 12, 13, 13], [12, 13, 14, 15], [4, 4, 5, 5]]
     predicted = logits([[12, 13, 13, 13], [12, 13, 14, 15], [4, 4, 4, 4]])

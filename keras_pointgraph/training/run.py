@@ -11,6 +11,7 @@ import keras
 
 from keras_pointgraph.datasets import Dataset
 from keras_pointgraph.datasets.feed import Feed
+from keras_pointgraph.datasets.joined import JoinedSplits
 from keras_pointgraph.errors import InputError
 from keras_pointgraph.files import PathLike
 from keras_pointgraph.losses import PointCrossentropy
@@ -52,6 +53,7 @@ def train(
         if settings.freeze:
             model.freeze_body()
 
+    data = JoinedSplits(data) if settings.train_on_validation else data
     batch_size, shard = devices.share(settings.batch_size), (devices.worker, devices.workers)
     feeds = [Feed(data, "train", model, batch_size, settings.seed, balance=settings.balance, shard=shard)]
     if data.sizes.get("val"):
@@ -68,7 +70,7 @@ def train(
     with devices.scope():
         if settings.optimizer == "adam" and settings.weight_decay:
             add_l2(model, settings.weight_decay)
-        loss = PointCrossentropy(settings.label_smoothing)
+        loss = PointCrossentropy(settings.label_smoothing, iou_weight=settings.iou_weight)
         model.compile(
             build_optimizer(settings, steps), loss, jit_compile=devices.use_xla(model, settings.epochs * steps)
         )

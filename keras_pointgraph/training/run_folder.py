@@ -13,7 +13,7 @@ import numpy as np
 from keras_pointgraph.errors import InputError
 from keras_pointgraph.files import atomic
 from keras_pointgraph.models import PointModel
-from keras_pointgraph.recipe import Recipe
+from keras_pointgraph.recipe import Recipe, Settings
 
 FORMAT = 1
 
@@ -56,6 +56,8 @@ class RunFolder:
             raise InputError(f"{checkpoint} is damaged. Delete it to train from the start.") from error
         if state["format"] != FORMAT:
             raise InputError(f"{checkpoint} has format {state['format']}. Upgrade keras_pointgraph to resume it.")
+        stored = state["identity"]["settings"]  # a run from before a setting existed ran with its default
+        stored["training"] = {**vars(Settings()), **stored["training"]}
         for name, value in json.loads(json.dumps(self.identity)).items():
             if state["identity"].get(name, value) != value:
                 raise InputError(f"{self.path} holds a run with other {name}. Repeat its command, or use a new folder.")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import keras_pointgraph as kpg
+from keras_pointgraph.datasets.joined import JoinedSplits
 from keras_pointgraph.geometry import generated
 from keras_pointgraph.training import Recipe, Settings, read_recipe, run, run_folder, train
 from tests import helpers, layouts
@@ -69,6 +70,15 @@ def test_a_run_killed_in_an_epoch_ends_as_an_unbroken_one_does(finished, data, t
 def test_a_time_limit_still_leaves_a_model(data, tmp_path):
     model = kpg.zoo.load(train(RECIPE.replace(optimizer="adam"), data, tmp_path, max_minutes=0, verbose=0))
     assert (model.spec.class_names, [row["epoch"] for row in log_of(tmp_path)]) == (("chair", "lamp"), ["0.2"])
+
+
+def test_a_final_run_takes_the_validation_clouds_too(data, tmp_path):
+    names = [example.cloud.name for split in ("train", "val") for example in data.examples(split)]
+    assert sorted(example.cloud.name for example in JoinedSplits(data).examples("train", seed=1)) == sorted(names)
+    said = []
+    train(RECIPE.replace(train_on_validation=True), data, tmp_path, max_minutes=0, report=said.append, verbose=0)
+    assert f"Stopped at step 1 of {3 * (len(names) // 2)}." in said[-1]
+    assert "val_loss" not in log_of(tmp_path)[0]
 
 
 def test_another_runs_folder_and_a_users_model_are_left_alone(finished, data, tmp_path):
