@@ -14,7 +14,7 @@ SAVED_CLASSES = {
     "layers": "AdaptiveChebConv EdgeConv KNNGraph NetVLAD NormalizePoints PS2Encoder PointDense SurfaceFeatures",
     "losses": "PointCrossentropy",
     "metrics": "Accuracy ClassMeanIoU InstanceMeanIoU MeanIoU",
-    "models": "PS2Net RGCNNClassifier RGCNNSegmenter",
+    "models": "PS2Net PointGraphSegmenter RGCNNClassifier RGCNNSegmenter",
 }
 
 

@@ -24,6 +24,25 @@ def cloud(count=40, width=3, batch=2, seed=0):
     return np.random.default_rng(seed).normal(0, 0.5, (batch, count, width)).astype(np.float32)
 
 
+def gradient(function, x):
+    """Of the sum of `function(x)`, under any backend."""
+    if keras.backend.backend() == "jax":
+        import jax
+
+        with keras.StatelessScope():
+            return array(jax.grad(lambda x: function(x).sum())(x))
+    x = keras.ops.convert_to_tensor(x)
+    if keras.backend.backend() == "torch":
+        function(x.requires_grad_()).sum().backward()
+        return array(x.grad)
+    import tensorflow as tf
+
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        result = function(x)
+    return array(tape.gradient(result, x))
+
+
 def randomize(layer, seed=0):
     """Biases and batch statistics start at 0 or 1, where a mistake in using them would not show."""
     rng = np.random.default_rng(seed)
@@ -37,6 +56,14 @@ def randomize(layer, seed=0):
 def tiny_segmenter(**options):
     spec = {"class_names": PARTS, "categories": ("chair", "lamp"), "sample_points": 64}
     return kpg.models.RGCNNSegmenter(len(PARTS), 2, 0, **{**TINY_RGCNN, "spec": spec, **options})
+
+
+def tiny_pointgraph(**options):
+    spec = {"class_names": PARTS, "categories": ("chair", "lamp")}
+    sizes = {"stem": 6, "neighbors": 4, "units": 8, "edge_units": 4, "clusters": 2, "width": 8, "nodes": 24}
+    return kpg.models.PointGraphSegmenter(
+        len(PARTS), 2, 0, (0.2,), orders=(2,), head=(8,), spec=spec, **sizes, **options
+    )
 
 
 def tiny_classifier(classes=("chair", "lamp"), **options):

@@ -44,6 +44,8 @@ class AdaptiveChebConv(PointLayer):
         batch_norm: normalise before the ReLU.
         shift: filter with L - I, whose spectrum lies in [-1, 1].
         graph_gradient: let gradients flow through the edge weights.
+        nodes: the graph is that of the first so many points, which should be an even sample. Each further point is
+            joined to them and to itself, and changes nothing for the others. Time is then linear in N.
 
     >>> AdaptiveChebConv(32, order=3)(np.random.default_rng(0).random((2, 100, 3))).shape[-1]
     32
@@ -60,15 +62,17 @@ class AdaptiveChebConv(PointLayer):
         batch_norm: bool = False,
         shift: bool = False,
         graph_gradient: bool = False,
+        nodes: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(autocast=False, **kwargs)  # the graph is built before coordinates are rounded
         require_positive(units=units, order=order, neighbors=1 if neighbors is None else neighbors)
+        require_positive(nodes=1 if nodes is None else nodes)
         if beta <= 0 or smoothness < 0:
             raise ValueError(f"`beta` must be positive and `smoothness` not negative, not {beta} and {smoothness}.")
         self.units, self.order, self.beta, self.smoothness = units, order, beta, smoothness
         self.relative_beta, self.neighbors, self.batch_norm = relative_beta, neighbors, batch_norm
-        self.shift, self.graph_gradient = shift, graph_gradient
+        self.shift, self.graph_gradient, self.nodes = shift, graph_gradient, nodes
         self.supports_masking = True
         self.filter = PointDense(units, batch_norm, dtype=self.dtype_policy, name="filter")
 
@@ -82,22 +86,24 @@ class AdaptiveChebConv(PointLayer):
         x = fill_padding(ops.cast(x, self.compute_dtype), mask)
 
         def terms(blocked: bool) -> Tensor:
-            return self._chebyshev_terms(x, self._diffusion(*factors, blocked))
+            return self._chebyshev_terms(x, self._diffusion(*factors, self.nodes, blocked))
 
+        if self.order == 1 and not (training and self.smoothness):
+            return self.filter(x, mask=mask, training=training)
         if not training:
-            stacked = x if self.order == 1 else by_size(x, partial(terms, False), partial(terms, True))
+            stacked = terms(False) if self.nodes else by_size(x, partial(terms, False), partial(terms, True))
             return self.filter(stacked, mask=mask, training=False)
-        diffuse = self._diffusion(*factors, blocked=False)
+        diffuse = self._diffusion(*factors, self.nodes)
         y = self.filter(self._chebyshev_terms(x, diffuse), mask=mask, training=True)
         if self.smoothness:
             self.add_loss(self.smoothness * self._roughness(fill_padding(y, mask), diffuse))
         return y
 
     def laplacian(self, x: Tensor) -> Tensor:
-        """The (B, N, N) matrix L that the layer would build from x, for inspection."""
+        """The (B, N, N) matrix L of the graph on all of x, for inspection."""
         x = ops.convert_to_tensor(x)
         identity = ops.repeat(ops.eye(x.shape[1], dtype=self.compute_dtype)[None], x.shape[0], axis=0)
-        return identity - self._diffusion(*self._exponent_factors(x, None), blocked=False)(identity)
+        return identity - self._diffusion(*self._exponent_factors(x, None))(identity)
 
     def _exponent_factors(self, features: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         """Rows and columns whose products are equation 1's exponents."""
@@ -108,9 +114,9 @@ class AdaptiveChebConv(PointLayer):
         dtype = "bfloat16" if self.compute_dtype == "bfloat16" else "float32"  # squares overflow float16
         return distance_factors(features * beta**0.5, mask, dtype)
 
-    def _diffusion(self, rows: Tensor, columns: Tensor, blocked: bool) -> Operator:
+    def _diffusion(self, rows: Tensor, columns: Tensor, nodes: int | None = None, blocked: bool = False) -> Operator:
         """The map v ↦ D^-½ A D^-½ v, which is v - L v. If `blocked`, A is recomputed in blocks and never held."""
-        width = rows.shape[-1]
+        width, columns = rows.shape[-1], columns[:, :nodes]
 
         def each(function: Operator, block: Tensor) -> Tensor:
             return in_blocks(function, block) if blocked else function(block)
@@ -124,7 +130,7 @@ class AdaptiveChebConv(PointLayer):
             exponent = products(block[..., :width], columns)
             if self.neighbors:
                 # The slack keeps a_ij and a_ji together when rounding tells them apart.
-                threshold = ops.minimum(block[..., width:], ops.swapaxes(thresholds, 1, 2)) * 1.00001 - 1e-6
+                threshold = ops.minimum(block[..., width:], ops.swapaxes(thresholds[:, :nodes], 1, 2)) * 1.00001 - 1e-6
                 exponent = ops.where(exponent >= threshold, exponent, ops.cast(-FAR, exponent.dtype))
             return ops.cast(ops.exp(ops.minimum(exponent, 0.0)), self.compute_dtype)
 
@@ -133,10 +139,15 @@ class AdaptiveChebConv(PointLayer):
             rows = ops.concatenate([rows, thresholds], axis=-1)
         held = None if blocked else adjacency(rows)
 
-        def multiply(v: Tensor) -> Tensor:
-            return each(lambda block: ops.matmul(adjacency(block) if blocked else held, v), rows)
+        ones = ops.ones_like(rows[..., :1], dtype=self.compute_dtype)
 
-        degree = multiply(ops.ones_like(rows[..., :1], dtype=self.compute_dtype))
+        def multiply(v: Tensor) -> Tensor:
+            product = each(lambda block: ops.matmul(adjacency(block) if blocked else held, v[:, :nodes]), rows)
+            if nodes is None or (v.shape[1] is not None and v.shape[1] <= nodes):
+                return product
+            return product + ops.cast(ops.arange(ops.shape(v)[1])[:, None] >= nodes, v.dtype) * v  # their self-loops
+
+        degree = multiply(ones)
         scale = ops.cast(ops.rsqrt(ops.maximum(ops.cast(degree, "float32"), 1.0)), self.compute_dtype)
         return lambda v: scale * multiply(scale * v)
 
@@ -149,11 +160,12 @@ class AdaptiveChebConv(PointLayer):
         return ops.concatenate(terms, axis=-1)
 
     def _roughness(self, y: Tensor, diffuse: Operator) -> Tensor:
-        """trace(Yᵀ L Y), averaged over clouds."""
+        """trace(Yᵀ L Y) over the nodes, averaged over clouds."""
+        y, rough = y[:, : self.nodes], (y - diffuse(y))[:, : self.nodes]
         if self.graph_gradient:
-            return _mean_inner_product(y, y - diffuse(y))
+            return _mean_inner_product(y, rough)
         # L is symmetric, so the gradient is 2 L Y, which is at hand: nothing flows back through the product.
-        value = _mean_inner_product(y, ops.stop_gradient(y - diffuse(y)))
+        value = _mean_inner_product(y, ops.stop_gradient(rough))
         return 2 * value - ops.stop_gradient(value)
 
     def compute_output_shape(self, x_shape: tuple) -> tuple:

@@ -28,13 +28,15 @@ class FoldedBatchNorm(PointLayer):
     def learns(self, training: bool | None) -> bool:
         return bool(training) and self.trainable
 
-    def affine(self, moments: Callable[[], tuple[Tensor, Tensor]] | None = None) -> tuple[Tensor, Tensor]:
-        """The scale and shift for a batch's (mean, variance), or for the moving ones."""
+    def affine(
+        self, moments: Callable[[], tuple[Tensor, Tensor]] | None = None, remember: bool = True
+    ) -> tuple[Tensor, Tensor]:
+        """The scale and shift for a batch's (mean, variance), which the moving ones `remember`, or for those."""
         mean, variance = self.moving_mean, self.moving_variance
         if moments is not None:
             mean, variance = (ops.reshape(moment, (-1,)) for moment in moments())
             mean, variance = mean + self.bias, ops.relu(variance)
-            for moving, new in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            for moving, new in ((self.moving_mean, mean), (self.moving_variance, variance)) if remember else ():
                 moving.assign(MOMENTUM * moving + (1 - MOMENTUM) * ops.stop_gradient(new))
         scale = self.gamma * ops.rsqrt(variance + EPSILON)
         return scale, self.beta + (self.bias - mean) * scale

@@ -5,15 +5,9 @@ from typing import Any
 from keras import ops
 
 from keras_pointgraph.layers.base import PointLayer, require_positive, serializable
+from keras_pointgraph.layers.edge_ops import edge_statistics, neighbor_sums, pooled_edges, sums_at_neighbors
 from keras_pointgraph.layers.point_dense import PointDense
-from keras_pointgraph.layers.point_ops import Tensor, fill_padding, masked_mean, project
-
-
-def gather_neighbors(x: Tensor, neighbors: Tensor) -> Tensor:
-    """Rows of x (B, N, F) at `neighbors` (B, N, K), as (K, B, N, F): pooling then runs over whole slabs."""
-    batch, count, width = ops.shape(x)
-    rows = ops.transpose(ops.cast(neighbors, "int32"), (2, 0, 1)) + ops.arange(batch, dtype="int32")[:, None] * count
-    return ops.take(ops.reshape(x, (-1, width)), rows, axis=0)
+from keras_pointgraph.layers.point_ops import FAR, Tensor, fill_padding, masked_mean, project
 
 
 @serializable
@@ -57,15 +51,34 @@ class EdgeConv(PointLayer):
         own, other = self._project_ends(fill_padding(x, mask), context)
         moments = (lambda: _sum_moments(own, other, neighbors, mask)) if learning else None
         scale, shift = (ops.cast(v, x.dtype) for v in self.first.norm.affine(moments))
-        # A padded point's edges are all zero, so they add nothing to the next unit's statistics.
-        own = fill_padding(own * scale + shift, mask if learning else None, -6e4)
-        edges = ops.relu(own + gather_neighbors(other * scale, neighbors))
+        own, other, k = own * scale + shift, other * scale, neighbors.shape[-1]
+        if learning:
+            pooled = self._pool_and_learn(own, other, neighbors, mask)
+        else:
+            kernel, shift = self.second.folded()
+            pooled = pooled_edges(own, other, neighbors, kernel, ops.cast(shift, x.dtype))
+        sums_to_means = ops.convert_to_tensor([1.0] * self.edge_units + [1 / k] * self.edge_units, pooled.dtype)
+        return self.fuse(pooled * sums_to_means, mask=mask, training=training)
 
-        kernel = self.second.kernel
-        scale, shift = self.second.norm.affine((lambda: _product_moments(edges, kernel, mask)) if learning else None)
-        edges = ops.relu(project(edges, kernel * scale) + ops.cast(shift, x.dtype))
-        pooled = ops.concatenate([ops.max(edges, axis=0), ops.sum(edges, axis=0) * (1 / neighbors.shape[-1])], axis=-1)
-        return self.fuse(pooled, mask=mask, training=training)
+    def _pool_and_learn(self, own: Tensor, other: Tensor, neighbors: Tensor, mask: Tensor | None) -> Tensor:
+        """`pooled_edges`, with the second unit normalised by the batch."""
+        norm, k = self.second.norm, neighbors.shape[-1]
+        sign = ops.where(norm.gamma < 0, -1.0, 1.0)  # with it in the kernel, the largest z stays the largest
+
+        def moments(total: Tensor, squares: Tensor) -> tuple[Tensor, Tensor]:
+            mean = masked_mean(total, mask, axis=(0, 1)) / k
+            return sign * mean, masked_mean(squares, mask, axis=(0, 1)) / k - mean * mean
+
+        def threshold(total: Tensor, squares: Tensor) -> Tensor:
+            scale, shift = norm.affine(lambda: moments(total, squares), remember=False)
+            return -shift / ops.maximum(sign * scale, 1 / FAR)
+
+        total, squares, largest, active, count = edge_statistics(
+            own, other, neighbors, self.second.kernel * sign, threshold
+        )
+        scale, shift = norm.affine(lambda: moments(total, squares))
+        scale, shift = ops.cast(sign * scale, own.dtype), ops.cast(shift, own.dtype)
+        return ops.concatenate([ops.relu(largest * scale + shift), active * scale + count * shift], axis=-1)
 
     def _project_ends(self, x: Tensor, context: Tensor | None) -> tuple[Tensor, Tensor]:
         """[x_i, x_j - x_i] · [U; V] = x_i · (U - V) + x_j · V: project each point once, not each edge."""
@@ -81,20 +94,10 @@ class EdgeConv(PointLayer):
 
 
 def _sum_moments(own: Tensor, other: Tensor, neighbors: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-    gathered = gather_neighbors(other, neighbors)
-    k = neighbors.shape[-1]
-    own = ops.cast(own, "float32")
-    first = ops.cast(ops.sum(gathered, axis=0), "float32") / k
-    second = ops.cast(ops.sum(gathered * gathered, axis=0), "float32") / k
-    mean = masked_mean(own + first, mask, axis=(0, 1))
-    return mean, masked_mean(own * (own + 2 * first) + second, mask, axis=(0, 1)) - mean * mean
-
-
-def _product_moments(edges: Tensor, kernel: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-    k, width = edges.shape[0], edges.shape[-1]
-    slabs = ops.reshape(edges, (k, -1, width))
-    count = k * (ops.cast(ops.shape(slabs)[1], "float32") if mask is None else ops.sum(ops.cast(mask, "float32")))
-    mean = ops.sum(ops.cast(ops.sum(slabs, axis=0), "float32"), axis=0, keepdims=True) / count
-    gram = ops.sum(ops.cast(ops.matmul(ops.swapaxes(slabs, 1, 2), slabs), "float32"), axis=0) / count
-    mean = ops.matmul(mean, kernel)
-    return mean, ops.sum(ops.matmul(gram, kernel) * kernel, axis=0) - mean * mean
+    """The mean and variance of own_i + other_j over all edges."""
+    k, real = neighbors.shape[-1], fill_padding(ops.ones_like(own[..., :1], "float32"), mask)
+    around = ops.cast(neighbor_sums(other, neighbors), "float32") / k
+    own, other = ops.cast(own, "float32"), ops.cast(other, "float32")
+    uses = ops.stop_gradient(sums_at_neighbors(real, neighbors)) / k
+    mean = masked_mean(own + around, mask, axis=(0, 1))
+    return mean, masked_mean(own * (own + 2 * around) + uses * other * other, mask, axis=(0, 1)) - mean * mean

@@ -26,10 +26,14 @@ def loop_free() -> Iterator[None]:
         _loop_free.reset(token)
 
 
+def loops_allowed() -> bool:
+    return not _loop_free.get()
+
+
 def by_size(points: Tensor, whole: Callable[[], Any], blocked: Callable[[], Any]) -> Any:
     """Choose between two forms of one computation by the number of points."""
     count = ops.shape(points)[1]
-    if _loop_free.get():
+    if not loops_allowed():
         return whole()
     if isinstance(count, int):
         return whole() if count <= DENSE_POINTS else blocked()

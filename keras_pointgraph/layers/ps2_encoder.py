@@ -6,7 +6,8 @@ from keras import ops
 
 from keras_pointgraph.errors import unknown_name
 from keras_pointgraph.layers.base import PointLayer, serializable
-from keras_pointgraph.layers.edge_conv import EdgeConv, gather_neighbors
+from keras_pointgraph.layers.edge_conv import EdgeConv
+from keras_pointgraph.layers.edge_ops import gather_neighbors
 from keras_pointgraph.layers.net_vlad import NetVLAD
 from keras_pointgraph.layers.point_dense import PointDense
 from keras_pointgraph.layers.point_ops import Tensor, masked_max, with_context

@@ -6,7 +6,7 @@ from typing import Any
 from keras import ops
 
 from keras_pointgraph.layers.base import PointLayer, serializable
-from keras_pointgraph.layers.edge_conv import gather_neighbors
+from keras_pointgraph.layers.edge_ops import gather_neighbors
 from keras_pointgraph.layers.point_ops import Tensor, distance_factors, for_rows, products
 
 PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))

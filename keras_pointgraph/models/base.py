@@ -15,6 +15,7 @@ from keras_pointgraph.errors import InputError, unknown_name
 from keras_pointgraph.layers import NormalizePoints, PointDense
 from keras_pointgraph.layers.base import constructor_arguments
 from keras_pointgraph.layers.point_ops import Tensor, fill_padding, loop_free, masked_max
+from keras_pointgraph.layers.point_order import take_rows
 from keras_pointgraph.spec import NO_COLOR, InputSpec, categories_of
 
 SpecLike = InputSpec | Mapping[str, Any] | None
@@ -32,6 +33,17 @@ class Prepared:
     category: Tensor | None
     neighbors: Tensor | None
     mask: Tensor | None
+
+    @property
+    def measured(self) -> Tensor:
+        return ops.concatenate([self.points, *self.features], axis=-1)
+
+    def reordered(self, rows: Tensor) -> "Prepared":
+        """Each cloud's points in the order `rows` (B, N), without `neighbors`."""
+        features = [take_rows(channel, rows) for channel in self.features]
+        return Prepared(
+            take_rows(self.points, rows), features, self.support, self.category, None, take_rows(self.mask, rows)
+        )
 
 
 class PointModel(keras.Model):
@@ -189,6 +201,11 @@ class PointModel(keras.Model):
         if len(args) < 2 and kwargs.get("metrics") is None:
             kwargs["metrics"] = self.default_metrics()
         super().compile(optimizer, losses.PointCrossentropy() if loss is None else loss, *args, **kwargs)
+
+    def compile_from_config(self, config: Mapping[str, Any]) -> None:
+        """Keras leaves this to a model with its own `compile`. Without it, a loaded model loses its optimiser's state."""
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.optimizer.build(self.trainable_variables)
 
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         """As in Keras, without its warning that a tf.data pipeline does its own shuffling."""

@@ -9,6 +9,7 @@ from keras import ops
 from keras_pointgraph.errors import InputError
 from keras_pointgraph.layers import KNNGraph, PS2Encoder, SurfaceFeatures
 from keras_pointgraph.layers.base import require_positive, serializable
+from keras_pointgraph.layers.point_dropout import PointDropout
 from keras_pointgraph.layers.point_ops import Tensor, masked_max, masked_mean
 from keras_pointgraph.models.base import AugmentationOptions, PointModel, Prepared, SpecLike
 
@@ -83,7 +84,7 @@ class PS2Net(PointModel):
             width, context = encoder.local_width + (3 if stem else 0), units
         self.head_units = [self.unit(stem + encoders * encoder.local_width, head[0], "head_0", encoders * units)]
         self.head_units += [self.unit(head[i - 1], head[i], f"head_{i}") for i in range(1, len(head))]
-        self.drop = keras.layers.Dropout(dropout, dtype=policy, name="dropout")
+        self.drop = PointDropout(dropout, dtype=policy, name="dropout")
         self.output_layer = self.unit(head[-1], num_classes, "logits", batch_norm=False, relu=False)
         self.finish()
 

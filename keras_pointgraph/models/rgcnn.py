@@ -8,18 +8,18 @@ from keras import ops
 
 from keras_pointgraph import class_lists
 from keras_pointgraph.errors import unknown_name
-from keras_pointgraph.layers import AdaptiveChebConv, SurfaceFeatures
+from keras_pointgraph.layers import AdaptiveChebConv
 from keras_pointgraph.layers.base import serializable
-from keras_pointgraph.layers.point_ops import Tensor, masked_max, masked_mean, with_context
-from keras_pointgraph.models.base import AugmentationOptions, PointModel, Prepared, SpecLike
+from keras_pointgraph.layers.point_ops import Tensor, masked_max
+from keras_pointgraph.layers.point_order import take_rows
+from keras_pointgraph.models.base import AugmentationOptions, Prepared, SpecLike
+from keras_pointgraph.models.objects import ObjectModel, max_and_mean, part_spec
 
 GRAPHS = ("adaptive", "fixed")
 
 
-class RGCNN(PointModel):
+class RGCNN(ObjectModel):
     """The graph convolutions that both networks begin with."""
-
-    category_slots: tuple[int, ...] | None = None
 
     def make_convolutions(
         self,
@@ -37,15 +37,8 @@ class RGCNN(PointModel):
             raise ValueError(f"Give two or more `widths`, and one of `orders` for each: {widths}, {orders}.")
         self.widths, self.orders, self.graph = tuple(widths), tuple(orders), graph
         self.convolution, self.batch_norm = dict(convolution or {}), batch_norm
-        self.surface_radii, self.stem = tuple(surface_radii), stem
-        width = 3 + self.num_features
-        if surface_radii:
-            self.surface = SurfaceFeatures(surface_radii, dtype=self.dtype_policy, name="surface")
-            width += self.surface.compute_output_shape((3,))[-1]
-        if stem:
-            self.stem_unit = self.unit(width, stem, "stem", self.num_categories, batch_norm=batch_norm)
-        width = stem or width + self.num_categories
-        options = {"batch_norm": batch_norm, "relative_beta": batch_norm, **self.convolution}
+        width = self.make_input(surface_radii, stem, batch_norm)
+        options = {"batch_norm": batch_norm, "relative_beta": batch_norm, "nodes": self.nodes, **self.convolution}
         self.convolutions = []
         for index, (units, order) in enumerate(zip(widths, orders, strict=True)):
             layer = AdaptiveChebConv(units, order, **options, dtype=self.dtype_policy, name=f"convolution_{index}")
@@ -53,27 +46,9 @@ class RGCNN(PointModel):
             self.convolutions.append(layer)
             width = units
 
-    def one_hot(self, batch: Prepared) -> Tensor | None:
-        """(B, 1, categories); all zero for an unknown one."""
-        if not self.num_categories:
-            return None
-        if batch.category is None:
-            return ops.tile(ops.zeros_like(batch.points[:, :1, :1], self.compute_dtype), (1, 1, self.num_categories))
-        slots = range(self.num_categories) if self.category_slots is None else self.category_slots
-        owners = [slots.index(slot) if slot in slots else -2 for slot in range(self.num_categories)]
-        return ops.cast(batch.category[:, None, None] == ops.convert_to_tensor(owners, "int32"), self.compute_dtype)
-
     def convolve(self, batch: Prepared, training: bool | None) -> tuple[list[Tensor], list[Tensor]]:
         """What each layer's graph is built from, and the signals: the first layer's input, then every output."""
-        measured = ops.concatenate([batch.points, *batch.features], axis=-1)
-        x, category = ops.cast(measured, self.compute_dtype), self.one_hot(batch)
-        if self.surface_radii:  # doubled coordinates have about the spread of the surface features
-            x = ops.concatenate([x + x, self.surface(batch.points, support=batch.support, mask=batch.mask)], axis=-1)
-        if self.stem:
-            x = self.stem_unit(x, context=category, mask=batch.mask, training=training)
-        elif category is not None:
-            x = with_context(x, category)
-        graphs, signals = [], [x]
+        graphs, signals, measured = [], [self.input_signal(batch, training)], batch.measured
         for index, layer in enumerate(self.convolutions):
             graphs.append(measured if index == 0 or self.graph == "fixed" else signals[-1])
             signals.append(layer(signals[-1], graph=graphs[-1], mask=batch.mask, training=training))
@@ -81,8 +56,9 @@ class RGCNN(PointModel):
 
     def laplacians(self, inputs: Mapping[str, Tensor]) -> list[Tensor]:
         """Each convolution's Laplacian (B, N, N) for a batch, for inspection."""
-        graphs, _ = self.convolve(self.prepare(keras.tree.map_structure(ops.convert_to_tensor, inputs)), False)
-        return [layer.laplacian(graph) for layer, graph in zip(self.convolutions, graphs, strict=True)]
+        batch, places = self.nodes_first(self.prepare(keras.tree.map_structure(ops.convert_to_tensor, inputs)))
+        pairs = zip(self.convolutions, self.convolve(batch, False)[0], strict=True)
+        return [layer.laplacian(take_rows(graph, places)) for layer, graph in pairs]
 
 
 @serializable
@@ -104,6 +80,7 @@ class RGCNNSegmenter(RGCNN):
         category_slots: each category's place in the one-hot, or -1 for none. Fine-tuning sets it.
         spec: an `InputSpec`, or changes to the default one.
         augmentation: options by name, for example `{"jitter": {"stddev": 0.01}}`; see `kpg.augmentation.BY_NAME`.
+        nodes: build a larger cloud's graphs on so many of its points, spread evenly; see `AdaptiveChebConv`.
 
     >>> RGCNNSegmenter().count_params()
     2650354
@@ -126,15 +103,13 @@ class RGCNNSegmenter(RGCNN):
         category_slots: Sequence[int] | None = None,
         spec: SpecLike = None,
         augmentation: AugmentationOptions = None,
+        nodes: int | None = None,
         **kwargs: Any,
     ) -> None:
-        default: dict[str, Any] = {"task": "parts", "up": "y", "normalization": "sphere", "sample_points": 2048}
-        if (num_classes, num_categories) == (50, 16) and not (isinstance(spec, Mapping) and "class_names" in spec):
-            default |= {"class_names": class_lists.SHAPENET, "categories": class_lists.SHAPENET_CATEGORIES}
+        default = part_spec(num_classes, num_categories, spec)
         super().__init__(num_classes, num_features, spec, default, augmentation, **kwargs)
-        self.num_categories, self.head, self.global_context = num_categories, tuple(head), global_context
-        self.category_slots = None if category_slots is None else tuple(category_slots)
-        self.takes_category = bool(num_categories) and self.category_slots != ()
+        self.head, self.global_context, self.nodes = tuple(head), global_context, nodes
+        self.set_categories(num_categories, category_slots)
         self.make_convolutions(widths, orders, graph, convolution, batch_norm, surface_radii, stem)
         width, context, skip = widths[-1], 0, widths[-2]
         if global_context:
@@ -147,23 +122,19 @@ class RGCNNSegmenter(RGCNN):
         self.output_layer = self.unit(width, num_classes, "logits", context, batch_norm=False, relu=False)
         self.finish()
 
-    def changes_for_categories(self, categories: tuple[str, ...]) -> dict[str, Any]:
-        slots = dict(zip(self.spec.categories, self.category_slots or range(self.num_categories), strict=False))
-        return {"category_slots": [slots.get(category, -1) for category in categories]}
-
     def logits(self, batch: Prepared, training: bool | None) -> Tensor:
+        batch, places = self.nodes_first(batch)
         _, signals = self.convolve(batch, training)
         x, context = signals[-1], None
         if self.global_context:
-            category = [self.one_hot(batch)] if self.num_categories else []
-            summary = self.summary_unit(ops.concatenate([_pool(x, batch.mask), *category], axis=-1))
-            context = ops.concatenate([summary, *category], axis=-1)
+            summary = self.summary_unit(self.with_category(max_and_mean(x, batch.mask), batch))
+            context = self.with_category(summary, batch)
             x = ops.concatenate(signals if self.stem else signals[1:], axis=-1)
         for index, unit in enumerate(self.head_units):
             x, context = unit(x, context=context, mask=batch.mask, training=training), None
             if index == 0 and not self.global_context:
                 x = ops.concatenate([x, signals[-2]], axis=-1)
-        return self.output_layer(x, context=context, mask=batch.mask)
+        return take_rows(self.output_layer(x, context=context, mask=batch.mask), places)
 
 
 @serializable
@@ -211,13 +182,9 @@ class RGCNNClassifier(RGCNN):
     def logits(self, batch: Prepared, training: bool | None) -> Tensor:
         _, signals = self.convolve(batch, training)
         if self.global_context:
-            x = ops.concatenate([_pool(signal, batch.mask) for signal in signals[1:]], axis=-1)
+            x = ops.concatenate([max_and_mean(signal, batch.mask) for signal in signals[1:]], axis=-1)
         else:
             x = masked_max(signals[-1], batch.mask)
         for unit in self.head_units:
             x = self.drop(unit(x, training=training), training=training)
         return self.output_layer(x)[:, 0]
-
-
-def _pool(x: Tensor, mask: Tensor | None) -> Tensor:
-    return ops.concatenate([masked_max(x, mask), ops.cast(masked_mean(x, mask), x.dtype)], axis=-1)

@@ -12,7 +12,8 @@ from keras_pointgraph.protocols import PROTOCOLS
 from keras_pointgraph.recipe import Recipe, Settings
 from keras_pointgraph.spec import categories_of
 
-NETWORKS = {network.__name__: network for network in (models.RGCNNSegmenter, models.RGCNNClassifier, models.PS2Net)}
+SEGMENTERS = (models.RGCNNSegmenter, models.PointGraphSegmenter)
+NETWORKS = {network.__name__: network for network in (*SEGMENTERS, models.RGCNNClassifier, models.PS2Net)}
 
 
 def load_data(recipe: Recipe, path: PathLike) -> datasets.Dataset:
@@ -47,7 +48,7 @@ def build_model(recipe: Recipe, classes: Sequence[str] | None = None, **override
     if protocol not in (None, *PROTOCOLS):
         raise unknown_name("protocol", protocol, PROTOCOLS)
     spec = {**arguments.pop("spec", {}), **PROTOCOLS.get(protocol, {}), "class_names": names}
-    if name == "RGCNNSegmenter":
+    if NETWORKS[name] in SEGMENTERS:
         spec["categories"] = categories_of(names)
         arguments["num_categories"] = len(spec["categories"])
     try:

@@ -9,7 +9,12 @@ from keras_pointgraph.errors import unknown_name
 from keras_pointgraph.recipe import Recipe, read_recipe
 
 FOLDER = Path(__file__).with_name("presets")
-TASKS = {"RGCNNSegmenter": "parts", "RGCNNClassifier": "classification", "PS2Net": "scene"}
+TASKS = {
+    "RGCNNSegmenter": "parts",
+    "PointGraphSegmenter": "parts",
+    "RGCNNClassifier": "classification",
+    "PS2Net": "scene",
+}
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ def test_a_saved_model_runs_without_this_package(preset, tmp_path):
     ).mean() >= 0.99
 
 
-@pytest.mark.parametrize("make", [helpers.tiny_segmenter, helpers.tiny_ps2net])
+@pytest.mark.parametrize("make", [helpers.tiny_segmenter, helpers.tiny_ps2net, helpers.tiny_pointgraph])
 def test_plain_export_keeps_the_sizes_free(make, tmp_path):
     import tensorflow as tf
 

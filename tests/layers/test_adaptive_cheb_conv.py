@@ -124,3 +124,20 @@ def test_large_clouds_go_in_blocks_with_the_same_result(options, monkeypatch):
 def test_bad_arguments_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         built(**options)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_nodes_get_their_own_graphs_result_and_loss(training):
+    attached, alone, x = built(nodes=25, smoothness=0.5), built(smoothness=0.5), cloud(width=4)
+    alone.set_weights(attached.get_weights())
+    wanted = array(alone(x[:, :25], training=training))
+    np.testing.assert_allclose(array(attached(x, training=training))[:, :25], wanted, atol=2e-5)
+    np.testing.assert_allclose(list(map(array, attached.losses)), list(map(array, alone.losses)), rtol=1e-4)
+
+
+def test_a_further_point_is_joined_to_the_nodes_and_itself():
+    layer, x = built(nodes=25), cloud(width=4, batch=1)[0].astype(float)
+    adjacency = np.exp(-np.square(x[:, None] - x).sum(axis=-1)) * ((np.arange(40) < 25) | np.eye(40, dtype=bool))
+    scale = adjacency.sum(axis=1) ** -0.5
+    wanted = reference.chebyshev_convolution(x, np.eye(40) - scale[:, None] * adjacency * scale, *weights(layer))
+    np.testing.assert_allclose(array(layer(x[None]))[0], wanted, atol=2e-5)

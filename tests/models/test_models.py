@@ -12,6 +12,8 @@ MODELS = {
     "segmenter": helpers.tiny_segmenter,
     "fixed graph": lambda **options: helpers.tiny_segmenter(graph="fixed", **options),
     "rich segmenter": lambda **options: helpers.tiny_segmenter(**EXTRAS, **options),
+    "segmenter on nodes": lambda **options: helpers.tiny_segmenter(**EXTRAS, nodes=24, **options),
+    "pointgraph": helpers.tiny_pointgraph,
     "classifier": helpers.tiny_classifier,
     "rich classifier": lambda **options: helpers.tiny_classifier(**EXTRAS, **options),
     "ps2net": helpers.tiny_ps2net,
@@ -41,10 +43,19 @@ def test_padding_changes_no_logit(name):
     np.testing.assert_allclose(masked[:, :40] if plain.ndim == 3 else masked, plain, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["segmenter on nodes", "pointgraph"])
+def test_the_choice_of_nodes_ignores_the_order_of_the_rows(name):
+    model, order = randomize(MODELS[name]()), np.random.default_rng(0).permutation(40)
+    inputs = inputs_for(model)
+    shuffled = model({**inputs, "points": inputs["points"][:, order]})
+    np.testing.assert_allclose(array(shuffled), array(model(inputs))[:, order], atol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("name", "policy", "score"),
     [
         ("rich segmenter", "mixed_bfloat16", "instance_miou"),
+        ("pointgraph", "float32", "instance_miou"),
         ("classifier", "float32", "accuracy"),
         ("ps2net", "mixed_float16", "miou"),
     ],
@@ -84,7 +95,7 @@ def test_ps2net_equals_its_encoders_with_the_global_vector_at_every_point():
 
 def test_saved_models_reload_in_a_fresh_process(tmp_path):
     wanted = []
-    for index, name in enumerate(("rich segmenter", "rich classifier", "rich ps2net")):
+    for index, name in enumerate(("rich segmenter", "rich classifier", "rich ps2net", "pointgraph")):
         model = randomize(MODELS[name](augmentation={"jitter": {"stddev": 0.1}}))
         model.compile()
         model.save(tmp_path / f"{index}.keras")
@@ -93,7 +104,7 @@ def test_saved_models_reload_in_a_fresh_process(tmp_path):
     printed = helpers.run_python(
         """
 import sys, keras_pointgraph, keras, numpy as np
-for index in range(3):
+for index in range(4):
     model, arrays = keras.saving.load_model(f"{sys.argv[1]}/{index}.keras"), dict(np.load(f"{sys.argv[1]}/{index}.npz"))
     logits = arrays.pop("logits")
     np.testing.assert_allclose(keras.ops.convert_to_numpy(model(arrays)), logits, atol=1e-5)
@@ -104,6 +115,18 @@ for index in range(3):
     assert printed.splitlines() == wanted
 
 
+def test_a_reloaded_model_trains_on_where_it_stopped(tmp_path):
+    model = helpers.tiny_classifier(dropout=0.0)
+    model.compile()
+    batch = inputs_for(model), labels_for(model)
+    model.train_on_batch(*batch)
+    model.save(tmp_path / "model.keras")
+    reloaded = keras.saving.load_model(tmp_path / "model.keras")
+    for each in (model, reloaded):
+        each.train_on_batch(*batch)
+    np.testing.assert_allclose(array(reloaded.output_layer.kernel), array(model.output_layer.kernel), atol=1e-6)
+
+
 def test_every_saved_class_is_announced_to_keras():
     announced = {name for names in registration.SAVED_CLASSES.values() for name in names.split()}
     modules = [getattr(kpg, module) for module in registration.SAVED_CLASSES]
@@ -112,8 +135,9 @@ def test_every_saved_class_is_announced_to_keras():
     assert announced == ours
 
 
-def test_new_classes_keep_the_body_and_what_is_known_of_old_ones():
-    model = randomize(MODELS["rich segmenter"]())
+@pytest.mark.parametrize("name", ["rich segmenter", "pointgraph"])
+def test_new_classes_keep_the_body_and_what_is_known_of_old_ones(name):
+    model = randomize(MODELS[name]())
     inputs = inputs_for(model)
     lamps = model.with_classes(["lamp/tube", "lamp/bulb"])
     old, new = (array(m({**inputs, "category": np.array([number] * 2)})) for m, number in ((model, 1), (lamps, 0)))
