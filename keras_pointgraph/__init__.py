@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from keras_pointgraph.spec import InputSpec
     from keras_pointgraph.training.evaluation import evaluate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "InputSpec",

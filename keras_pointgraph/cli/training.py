@@ -88,6 +88,8 @@ def evaluate(
             model = load_model(name)
             recipe = kpg.zoo.recipe_behind(name) or kpg.training.evaluation_recipe(model, data)
             recipe = _changed(recipe, classes, up, unit, changes, {})
+            if split == "val" and recipe.training.train_on_validation:
+                complain(f"{name} was trained on its data set's val split too, so its scores there are too high.")
             results.append(kpg.evaluate(model, kpg.training.load_data(recipe, data), split, colors))
     scores = functools.reduce(operator.add, results)
     if as_json:

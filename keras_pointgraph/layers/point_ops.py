@@ -30,14 +30,14 @@ def loops_allowed() -> bool:
     return not _loop_free.get()
 
 
-def by_size(points: Tensor, whole: Callable[[], Any], blocked: Callable[[], Any]) -> Any:
+def by_size(points: Tensor, whole: Callable[[], Any], blocked: Callable[[], Any], limit: int | None = None) -> Any:
     """Choose between two forms of one computation by the number of points."""
-    count = ops.shape(points)[1]
+    count, limit = ops.shape(points)[1], limit or DENSE_POINTS
     if not loops_allowed():
         return whole()
     if isinstance(count, int):
-        return whole() if count <= DENSE_POINTS else blocked()
-    return ops.cond(count <= DENSE_POINTS, whole, blocked)
+        return whole() if count <= limit else blocked()
+    return ops.cond(count <= limit, whole, blocked)
 
 
 def in_blocks(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
@@ -50,9 +50,9 @@ def in_blocks(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
     return ops.reshape(results, (batch, blocks * BLOCK_ROWS, results.shape[-1]))[:, :count]
 
 
-def for_rows(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
+def for_rows(function: Callable[[Tensor], Tensor], rows: Tensor, limit: int | None = None) -> Tensor:
     """Apply a row-wise function that compares each row with a whole cloud, in bounded memory."""
-    return by_size(rows, lambda: function(rows), lambda: in_blocks(function, rows))
+    return by_size(rows, lambda: function(rows), lambda: in_blocks(function, rows), limit)
 
 
 def distance_factors(x: Tensor, mask: Tensor | None = None, dtype: str = "float32") -> tuple[Tensor, Tensor]:

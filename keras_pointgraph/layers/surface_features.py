@@ -11,6 +11,7 @@ from keras_pointgraph.layers.point_ops import Tensor, distance_factors, for_rows
 
 PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 WIDTH = 18  # channels for each scale
+CACHED_POINTS = 1024  # beyond this, windows are faster a block at a time, which stays in the cache
 
 
 @serializable
@@ -65,7 +66,7 @@ class SurfaceFeatures(PointLayer):
             windows = [ops.exp(closeness * (0.5 / radius**2)) for radius in self.radii]
             return ops.concatenate([ops.matmul(window, powers) for window in windows], axis=-1)
 
-        totals = ops.transpose(for_rows(sums, distance_factors(points)[0]), (2, 0, 1))
+        totals = ops.transpose(for_rows(sums, distance_factors(points)[0], CACHED_POINTS), (2, 0, 1))
         means = [totals[i::10] / totals[9::10] for i in range(9)]
         return [means[i] - points[..., i] for i in range(3)] + _covariances(means)
 

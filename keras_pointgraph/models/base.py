@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import keras
@@ -14,36 +13,13 @@ from keras_pointgraph import losses, metrics
 from keras_pointgraph.errors import InputError, unknown_name
 from keras_pointgraph.layers import NormalizePoints, PointDense
 from keras_pointgraph.layers.base import constructor_arguments
-from keras_pointgraph.layers.point_ops import Tensor, fill_padding, loop_free, masked_max
-from keras_pointgraph.layers.point_order import take_rows
-from keras_pointgraph.spec import NO_COLOR, InputSpec, categories_of
+from keras_pointgraph.layers.point_ops import Tensor, loop_free
+from keras_pointgraph.models.batches import Prepared, checked, named_channels
+from keras_pointgraph.spec import InputSpec, categories_of
 
 SpecLike = InputSpec | Mapping[str, Any] | None
 AugmentationOptions = Mapping[str, Mapping[str, Any]] | None
 CHANNELS_BY_WIDTH = {0: (), 3: ("normals",), 6: ("colors", "position")}
-
-
-@dataclass
-class Prepared:
-    """A batch as a network's layers take it: z up, augmented and normalised."""
-
-    points: Tensor
-    features: list[Tensor]
-    support: Tensor | None  # `points`, then the further points
-    category: Tensor | None
-    neighbors: Tensor | None
-    mask: Tensor | None
-
-    @property
-    def measured(self) -> Tensor:
-        return ops.concatenate([self.points, *self.features], axis=-1)
-
-    def reordered(self, rows: Tensor) -> "Prepared":
-        """Each cloud's points in the order `rows` (B, N), without `neighbors`."""
-        features = [take_rows(channel, rows) for channel in self.features]
-        return Prepared(
-            take_rows(self.points, rows), features, self.support, self.category, None, take_rows(self.mask, rows)
-        )
 
 
 class PointModel(keras.Model):
@@ -116,20 +92,9 @@ class PointModel(keras.Model):
 
     def prepare(self, inputs: Mapping[str, Tensor], training: bool | None = None) -> Prepared:
         """Check a batch, turn it so that z is up, augment it in training, and normalise it."""
-        inputs = self._checked(inputs)
+        inputs = checked(inputs, self.input_signature())
         mask, channels = inputs.get("mask"), self.spec.channels or (("features",) if self.num_features else ())
-        batch = {name: ops.cast(inputs[name], "float32") for name in ("points", "support") if name in inputs}
-        if channels:
-            features = fill_padding(ops.cast(inputs["features"], "float32"), mask)
-            batch |= zip(channels, ops.split(features, len(channels), axis=-1), strict=True)
-        if "colors" in batch:  # files with a colour field but no colour fill it with one value
-            varies = masked_max(batch["colors"], mask) + masked_max(-batch["colors"], mask) > 1e-6
-            batch["colors"] = ops.where(ops.any(varies, axis=-1, keepdims=True), batch["colors"], NO_COLOR)
-        if self.spec.up != "z":
-            order = [("xyz".index(self.spec.up) + step) % 3 for step in (1, 2, 3)]
-            batch |= {
-                name: ops.take(batch[name], order, axis=-1) for name in batch.keys() & {"points", "support", "normals"}
-            }
+        batch = named_channels(inputs, channels, self.spec.up)
         if self.takes_category:
             batch["category"] = ops.reshape(ops.cast(inputs["category"], "int32"), (-1,))
         if training:
@@ -142,19 +107,6 @@ class PointModel(keras.Model):
             support, points = None, self.normalize(batch["points"], mask=mask)
         features = [batch[name] - 0.5 if name == "colors" else batch[name] for name in channels]
         return Prepared(points, features, support, batch.get("category"), inputs.get("neighbors"), mask)
-
-    def _checked(self, inputs: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
-        inputs = inputs if isinstance(inputs, Mapping) else {"points": inputs}
-        for name, wanted in self.input_signature().items():
-            shape = str(("B", "N", wanted.shape[-1])).replace("'", "") if name != "category" else "(B,)"
-            if name not in inputs:
-                raise InputError(f"This model needs `{name}`, shaped {shape}, in its input dict.")
-            given = tuple(inputs[name].shape)
-            if name != "category" and (len(given) != 3 or given[-1] != wanted.shape[-1]):
-                raise InputError(f"`{name}` must be shaped {shape}, not {given}.")
-        if "support" in inputs and "mask" in inputs:
-            raise InputError("`support` cannot be padded. Leave it or `mask` out.")
-        return inputs
 
     def category_index(self, category: str | int) -> int:
         """The number of a category given by name or by number."""
@@ -203,7 +155,7 @@ class PointModel(keras.Model):
         super().compile(optimizer, losses.PointCrossentropy() if loss is None else loss, *args, **kwargs)
 
     def compile_from_config(self, config: Mapping[str, Any]) -> None:
-        """Keras leaves this to a model with its own `compile`. Without it, a loaded model loses its optimiser's state."""
+        """Keras leaves this to a model with its own `compile`. It brings back the saved optimiser's state."""
         self.compile(**keras.saving.deserialize_keras_object(config))
         self.optimizer.build(self.trainable_variables)
 

@@ -9,7 +9,8 @@ from keras_pointgraph import class_lists
 from keras_pointgraph.layers import SurfaceFeatures
 from keras_pointgraph.layers.point_ops import Tensor, masked_max, masked_mean, with_context
 from keras_pointgraph.layers.point_order import spread_order
-from keras_pointgraph.models.base import PointModel, Prepared, SpecLike
+from keras_pointgraph.models.base import PointModel, SpecLike
+from keras_pointgraph.models.batches import Prepared
 
 
 class ObjectModel(PointModel):

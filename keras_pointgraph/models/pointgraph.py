@@ -9,7 +9,8 @@ from keras_pointgraph.layers import AdaptiveChebConv, KNNGraph, PS2Encoder
 from keras_pointgraph.layers.base import require_positive, serializable
 from keras_pointgraph.layers.point_ops import Tensor
 from keras_pointgraph.layers.point_order import take_rows
-from keras_pointgraph.models.base import AugmentationOptions, Prepared, SpecLike
+from keras_pointgraph.models.base import AugmentationOptions, SpecLike
+from keras_pointgraph.models.batches import Prepared
 from keras_pointgraph.models.objects import ObjectModel, max_and_mean, part_spec
 
 GRAPH_WIDTH = 14  # with the two norms, a distance is then a product of 16 numbers
@@ -69,11 +70,12 @@ class PointGraphSegmenter(ObjectModel):
         self.encoder = PS2Encoder(units, edge_units, clusters, split=True, dtype=policy, name="encoder")
         self.encoder.build((None, None, stem + 3))
         self.join = self.unit(stem + units, width, "join", units + num_categories)
+        options: dict[str, Any] = {"batch_norm": True, "graph_gradient": True, "nodes": nodes}
         self.graph_units, self.convolutions = [], []
         for index, order in enumerate(orders):
             self.graph_units.append(self.unit(width + 3, GRAPH_WIDTH, f"graph_{index}", batch_norm=False, relu=False))
-            options = {"batch_norm": True, "graph_gradient": True, "nodes": nodes, "name": f"convolution_{index}"}
-            self.convolutions.append(AdaptiveChebConv(width, order, BETA, 0.0, dtype=policy, **options))
+            name = f"convolution_{index}"
+            self.convolutions.append(AdaptiveChebConv(width, order, BETA, 0.0, dtype=policy, name=name, **options))
             self.convolutions[-1].build((None, None, width))
         self.summary_unit = self.unit(2 * width + num_categories, 2 * width, "summary", batch_norm=False)
         inputs, context = stem + width, 2 * width + num_categories

@@ -11,7 +11,8 @@ from keras_pointgraph.layers import KNNGraph, PS2Encoder, SurfaceFeatures
 from keras_pointgraph.layers.base import require_positive, serializable
 from keras_pointgraph.layers.point_dropout import PointDropout
 from keras_pointgraph.layers.point_ops import Tensor, masked_max, masked_mean
-from keras_pointgraph.models.base import AugmentationOptions, PointModel, Prepared, SpecLike
+from keras_pointgraph.models.base import AugmentationOptions, PointModel, SpecLike
+from keras_pointgraph.models.batches import Prepared
 
 
 @serializable

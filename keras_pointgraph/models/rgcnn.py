@@ -12,7 +12,8 @@ from keras_pointgraph.layers import AdaptiveChebConv
 from keras_pointgraph.layers.base import serializable
 from keras_pointgraph.layers.point_ops import Tensor, masked_max
 from keras_pointgraph.layers.point_order import take_rows
-from keras_pointgraph.models.base import AugmentationOptions, Prepared, SpecLike
+from keras_pointgraph.models.base import AugmentationOptions, SpecLike
+from keras_pointgraph.models.batches import Prepared
 from keras_pointgraph.models.objects import ObjectModel, max_and_mean, part_spec
 
 GRAPHS = ("adaptive", "fixed")

@@ -4,7 +4,7 @@ from scipy.spatial.transform import Rotation
 
 from keras_pointgraph.geometry import generated
 from keras_pointgraph.geometry.surface import turn_up
-from keras_pointgraph.layers import KNNGraph, NormalizePoints, SurfaceFeatures
+from keras_pointgraph.layers import KNNGraph, NormalizePoints, SurfaceFeatures, surface_features
 from tests.helpers import array
 
 CHAIR = turn_up(generated.chair(500).points, "y", "z")[None]
@@ -35,3 +35,10 @@ def test_a_plane_gives_its_normal(counts):
 def test_a_support_gives_a_few_points_the_whole_clouds_features():
     layer = SurfaceFeatures((0.05, 0.1))
     np.testing.assert_allclose(array(layer(CHAIR[:, :20], support=CHAIR)), array(layer(CHAIR))[:, :20], atol=2e-3)
+
+
+def test_windows_in_blocks_give_the_same_features(monkeypatch):
+    layer = SurfaceFeatures((0.05, 0.1))
+    whole = array(layer(CHAIR))
+    monkeypatch.setattr(surface_features, "CACHED_POINTS", 100)
+    np.testing.assert_allclose(array(layer(CHAIR)), whole, atol=2e-3)
