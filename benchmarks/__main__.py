@@ -1,22 +1,19 @@
 """Run every contestant in turn, and write the tables of docs/performance.md."""
 
 import importlib.metadata
-import multiprocessing
 import os
 import platform
 import re
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from benchmarks import contest, features
-from benchmarks.features import Rows, duration
+from benchmarks import contest, features, training
+from benchmarks.contest import fresh
+from benchmarks.features import duration
+from benchmarks.pages import replace_section, table
 from keras_pointgraph.training.devices import cpu_has_bfloat16
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 PEERS = {
     "RGCNN": ("PyTorch eager", "torch.compile"),
     "PS²-Net": ("PyTorch eager", "torch.compile", "PyTorch Geometric"),
@@ -25,32 +22,19 @@ LARGE = {"RGCNN": 32_768, "PS²-Net": 65_536}
 TOLERANCE = {"float32": 1e-3, "bfloat16": 0.1}  # of the logits' spread
 
 
-def fresh(function: Callable, *arguments: Any) -> Any:
-    """Call in a new process, so that no library's threads or memory disturb another's."""
-    print(function.__name__, *(a for a in arguments if isinstance(a, str | int)), flush=True)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def table(header: list[str], rows: Rows) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
-
-
-def hardware() -> str:
+def hardware(ceilings: dict[str, float]) -> str:
     cpuinfo = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ("tensorflow", "keras", "torch"))
-    ceilings = " and ".join(
-        f"{fresh(contest.matrix_ceiling, name):.0f} in {name}" for name in ("TensorFlow", "PyTorch")
-    )
+    reached = " and ".join(f"{speed:.0f} in {name}" for name, speed in ceilings.items())
     return (
         f"{os.cpu_count()} cores of {named[1] if named else platform.processor()}, "
         f"{'with' if cpu_has_bfloat16() else 'without'} bfloat16 instructions; {versions}. "
-        f"One large float32 matrix product reaches, in GFLOP/s, {ceilings}."
+        f"One large float32 matrix product reaches, in GFLOP/s, {reached}."
     )
 
 
-def network_tables() -> list[str]:
+def network_tables(ceiling: float) -> list[str]:
     times, memory = [], []
     for network, peers in PEERS.items():
         weights = fresh(contest.our_weights, network)
@@ -64,7 +48,9 @@ def network_tables() -> list[str]:
                 each = {name: f"{1000 * o.seconds[task] / contest.BATCH:.0f}" for name, o in outcomes.items()}
                 ratio = min(outcomes[name].seconds[task] for name in peers) / seconds
                 cells = [each.get(name, "") for name in ("ours", *PEERS["PS²-Net"])]
-                times.append([f"{network} {task}, {precision}", *cells, f"**{ratio:.1f}×**", f"{gap:.0e}"])
+                floor = contest.needed_gigaflops(network)[task] / ceiling if precision == "float32" else None
+                cells += [f"**{ratio:.1f}×**", f"{1000 * floor:.0f}" if floor else "", f"{gap:.0e}"]
+                times.append([f"{network} {task}, {precision}", *cells])
             if network == "PS²-Net" and precision == "float32":
                 for name in ("ours", min(peers, key=lambda peer: outcomes[peer].peak_bytes)):
                     added = (
@@ -78,24 +64,19 @@ def network_tables() -> list[str]:
         memory.append(
             [f"{network} inference on {LARGE[network]:,} points", f"{peak / 1e9:.1f} GB, {duration(seconds)}"]
         )
-    header = ["Milliseconds a cloud", "ours", *PEERS["PS²-Net"], "Fastest peer ÷ ours", "Logits differ by"]
+    header = ["Milliseconds a cloud", "ours", *PEERS["PS²-Net"], "Fastest peer ÷ ours", "Floor", "Logits differ by"]
     return [table(header, times), table(["Peak memory", ""], memory)]
-
-
-def replace_section(name: str, parts: list[str]) -> None:
-    text = "\n\n".join(parts)
-    print(text)
-    marked = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    PAGE.write_text(marked.sub(lambda _: text + "\n", PAGE.read_text("utf-8"), 1), "utf-8")
 
 
 def main(networks: bool = True, finished_features: bool = True) -> None:
     """Time the papers' networks against their peers, then the finished features."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if networks:
-        replace_section("networks", [hardware(), *network_tables()])
+        ceilings = {name: fresh(contest.matrix_ceiling, name) for name in ("TensorFlow", "XLA", "PyTorch")}
+        replace_section("performance.md", "networks", hardware(ceilings), *network_tables(max(ceilings.values())))
     if finished_features:
-        replace_section("features", [table(["Feature", "Time"], [row for part in features.ALL for row in fresh(part)])])
+        rows = [row for part in (*features.ALL, *training.ALL) for row in fresh(part)]
+        replace_section("performance.md", "features", table(["Feature", "Time"], rows))
 
 
 if __name__ == "__main__":

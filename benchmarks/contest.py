@@ -1,8 +1,10 @@
 """One contestant on one of the papers' networks. Each runs in a fresh process, with the default allocator."""
 
+import multiprocessing
 import resource
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +23,28 @@ class Outcome:
     logits: np.ndarray  # for the first batch, before any training
     seconds: dict[str, float]  # for a batch, the best of a few
     peak_bytes: int
+
+
+def fresh(function: Callable, *arguments: Any) -> Any:
+    """Call in a new process, so that no library's threads or memory disturb another's."""
+    print(function.__name__, *(a for a in arguments if isinstance(a, str | int)), flush=True)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def needed_gigaflops(network: str) -> dict[str, float]:
+    """The matrix products that one cloud needs. Training adds two for each dense one, and one for each diffusion."""
+    count = POINTS[network]
+    if network == "RGCNN":  # multiplications for each point
+        dense = 6 * 22 * 128 + 5 * 128 * 512 + 3 * 512 * 1024 + 1024 * 512 + 1024 * 192 + 192 * 50
+        first, later = count * 5 * 22, count * (4 * 128 + 2 * 512)
+        forward = dense + first + later + count * (6 + 128 + 512)  # the last are the distances
+        backward = 2 * dense + later + count * (128 + 512 + 1024)  # the last is the prior
+    else:
+        encoder = 20 * 64 * 64 + 128 * 128 + 2 * 128 * 16
+        forward = 4 * encoder + (9 + 3 * 128) * 128 + 512 * 512 + 512 * 256 + 256 * 128 + 128 * 13
+        backward = 2 * forward
+    return {"inference": 2e-9 * count * forward, "training step": 2e-9 * count * (forward + backward)}
 
 
 def random_batch(network: str, seed: int, size: int = BATCH, count: int | None = None) -> tuple[Batch, np.ndarray]:
@@ -131,12 +155,12 @@ def large_cloud(network: str, count: int) -> tuple[float, int]:
 def matrix_ceiling(library: str) -> float:
     """GFLOP/s of one large float32 product."""
     a = np.random.default_rng(0).random((2048, 2048), np.float32)
-    if library == "TensorFlow":
-        import keras
-
-        x = keras.ops.convert_to_tensor(a)
-    else:
+    if library == "PyTorch":
         import torch
 
-        x = torch.from_numpy(a)
-    return 2 * 2048**3 / 1e9 / best_seconds(lambda seed: x @ x, 5)
+        x, multiply = torch.from_numpy(a), torch.matmul
+    else:
+        import tensorflow as tf
+
+        x, multiply = tf.constant(a), tf.function(lambda x, y: x @ y, jit_compile=library == "XLA")
+    return 2 * 2048**3 / 1e9 / best_seconds(lambda seed: multiply(x, x), 5)

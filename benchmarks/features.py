@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 import keras_pointgraph as kpg
-from benchmarks.contest import best_seconds, peak_bytes
+from benchmarks.contest import REPEATS, best_seconds, peak_bytes
+from benchmarks.pages import Rows
 from keras_pointgraph.geometry import generated
 from keras_pointgraph.inference.runtimes import load_export
 
-Rows = list[list[str]]
+POINTGRAPH = ("-m", "keras_pointgraph.cli")
 
 
 def duration(seconds: float) -> str:
@@ -28,10 +29,16 @@ def once(action: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
+def process_seconds(*arguments: Any) -> float:
+    """Of a whole Python process."""
+    return once(lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True))
+
+
 def prediction() -> Rows:
     """`kpg.predict` on a warm model, at the usual size and ten times that."""
     rows = []
-    cases = [("rgcnn_shapenet", generated.chair, 2048), ("rgcnn_modelnet40", generated.chair, 1024)]
+    cases = [(name, generated.chair, 2048) for name in ("pointgraph_shapenet", "rgcnn_shapenet")]
+    cases += [("rgcnn_modelnet40", generated.chair, 1024)]
     cases += [("ps2net_nyu", generated.room, 100_000), ("ps2net_oakland", generated.street, 100_000)]
     for name, make, count in cases:
         model = kpg.zoo.load(name)
@@ -39,8 +46,8 @@ def prediction() -> Rows:
         for small in (300, 400):  # tracing
             kpg.predict(model, make(small), category)
         for size in (count, 10 * count):
-            clouds = [make(size, seed) for seed in range(2)]
-            seconds = best_seconds(lambda seed: kpg.predict(model, clouds[seed], category, progress=False), 1)
+            clouds = [make(size, seed) for seed in range(REPEATS + 1)]
+            seconds = best_seconds(lambda seed: kpg.predict(model, clouds[seed], category, progress=False))
             rows.append([f"`predict`, {name}, {size:,} points", duration(seconds)])
     return rows
 
@@ -59,34 +66,15 @@ def largest_scan() -> Rows:
 def files_and_pictures() -> Rows:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        room = generated.room(1_000_000)
-        for suffix in ("ply", "laz", "csv"):
-            path = Path(folder, f"room.{suffix}")
-            written, read = once(lambda: kpg.write(path, room, room.labels)), once(lambda: kpg.read(path))
-            rows.append(
-                [f"write and read 1,000,000 points, {suffix.upper()}", f"{duration(written)} and {duration(read)}"]
-            )
-        picture = Path(folder, "room.png")
-        rows.append(["`plot`, 1,000,000 points", duration(best_seconds(lambda _: kpg.viz.plot(room, path=picture), 1))])
-    return rows
-
-
-def pipelines() -> Rows:
-    """Clouds a second from tf.data, and through the training step that it feeds."""
-    rows = []
-    chairs, streets = [generated.chair(2048, s) for s in range(320)], [generated.street(50_000, s) for s in range(4)]
-    cases = [
-        ("rgcnn_shapenet", chairs, kpg.class_lists.SHAPENET),
-        ("ps2net_oakland", streets, generated.STREET_CLASSES),
-    ]
-    for name, clouds, classes in cases:
-        model, size = kpg.zoo.load(name), kpg.zoo.recipe(name).training.batch_size
-        batches = kpg.datasets.from_arrays(clouds, classes=classes, validation=0).batches("train", model, size)
-        fed = size * len(batches) / best_seconds(lambda _: list(batches), 1)
-        model.compile(jit_compile=True)
-        batch = next(iter(batches))
-        used = size / best_seconds(lambda _: model.train_on_batch(*batch))
-        rows.append([f"clouds a second, {name}", f"tf.data gives {fed:,.0f}; training takes {used:,.0f}"])
+        kpg.viz.plot(generated.room(1000), path=Path(folder, "imports.png"))
+        for size in (1_000_000, 10_000_000):
+            room = generated.room(size)
+            for suffix in ("ply", "laz", "csv"):
+                path = Path(folder, f"room.{suffix}")
+                times = once(lambda: kpg.write(path, room, room.labels)), once(lambda: kpg.read(path))
+                rows.append([f"write and read {size:,} points, {suffix.upper()}", " and ".join(map(duration, times))])
+            drawn = once(lambda: kpg.viz.plot(room, path=Path(folder, "room.png")))
+            rows.append([f"`plot`, {size:,} points", duration(drawn)])
     return rows
 
 
@@ -109,18 +97,19 @@ def command_line() -> Rows:
     """Whole processes."""
 
     def seconds(*arguments: Any) -> str:
-        command = [sys.executable, *map(str, arguments)]
-        return duration(best_seconds(lambda _: subprocess.run(command, check=True, capture_output=True), 2))
+        return duration(best_seconds(lambda _: process_seconds(*arguments), 2))
 
-    pointgraph = ("-m", "keras_pointgraph.cli")
     with tempfile.TemporaryDirectory() as folder:
         chair, out = kpg.write(Path(folder, "chair.ply"), generated.chair(2048)), Path(folder, "out.ply")
-        quick = [seconds(*pointgraph, *arguments) for arguments in (["--help"], ["list"], ["info", chair])]
-        cold = seconds(*pointgraph, "predict", "rgcnn_shapenet", chair, "-o", out, "--category", "chair")
+        quick = [seconds(*POINTGRAPH, *arguments) for arguments in (["--help"], ["list"], ["info", chair])]
+        cold = seconds(*POINTGRAPH, "predict", "rgcnn_shapenet", chair, "-o", out, "--category", "chair")
+        rooms = [kpg.write(Path(folder, f"room {size}.laz"), generated.room(size)) for size in (200_000, 2_000_000)]
+        scans = [duration(process_seconds(*POINTGRAPH, "predict", "ps2net_nyu", room, "-o", out)) for room in rooms]
     return [
         ["`pointgraph --help`, `list`, `info`", ", ".join(quick)],
         ["`pointgraph predict`, one chair", f"{cold}, of which `import keras` is {seconds('-c', 'import keras')}"],
+        ["`pointgraph predict`, a LAZ room of 200,000 and 2,000,000 points", " and ".join(scans)],
     ]
 
 
-ALL = (prediction, largest_scan, files_and_pictures, pipelines, exports, command_line)
+ALL = (prediction, largest_scan, files_and_pictures, exports, command_line)
