@@ -80,7 +80,6 @@ def our_weights(network: str) -> dict[str, list[np.ndarray]]:
 
 def our_steps(network: str, precision: str) -> Steps:
     model = our_model(network, precision)
-    model.compile("adam", jit_compile=precision == "float32")  # as `pointgraph train` chooses
     return model.predict_on_batch, model.train_on_batch
 
 

@@ -124,7 +124,7 @@ class AdaptiveChebConv(PointLayer):
         def weakest_kept(block: Tensor) -> Tensor:
             count = ops.shape(columns)[1]
             k = min(self.neighbors or 1, count) if isinstance(count, int) else ops.minimum(self.neighbors, count)
-            return ops.top_k(products(block, columns), k)[0][..., -1:]
+            return ops.min(ops.top_k(products(block, columns), k)[0], axis=-1, keepdims=True)
 
         def adjacency(block: Tensor) -> Tensor:
             exponent = products(block[..., :width], columns)

@@ -34,7 +34,9 @@ class KNNGraph(PointLayer):
 
         def nearest(block: Tensor) -> Tensor:
             closeness, indices = ops.top_k(products(block, columns), self.k)
-            return ops.cast(ops.where(closeness > -FAR / 2, indices, indices[..., :1]), "int32")
+            # Slicing the first column off would make XLA sort whole rows.
+            first = ops.max(ops.where(ops.arange(self.k) == 0, indices, 0), axis=-1, keepdims=True)
+            return ops.cast(ops.where(closeness > -FAR / 2, indices, first), "int32")
 
         if self.nodes is None:
             return for_rows(nearest, rows)

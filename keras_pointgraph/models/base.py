@@ -144,10 +144,9 @@ class PointModel(keras.Model):
         """As in Keras, with the task's loss and metrics unless others are given.
 
         A wide float32 network on one device uses XLA by default, which repays its compilation within a few steps.
-        One that may have to find its own neighbours does not: on a CPU, XLA sorts whole rows to find them.
         """
         replicated = hasattr(self.output_layer.kernel.value, "distribute_strategy")
-        suits_xla = self.is_wide and self.dtype_policy.name == "float32" and not self.neighbor_count
+        suits_xla = self.is_wide and self.dtype_policy.name == "float32"
         if suits_xla and not replicated and len(args) < 6:
             kwargs.setdefault("jit_compile", keras.backend.backend() == "tensorflow" or "auto")
         if len(args) < 2 and kwargs.get("metrics") is None:
