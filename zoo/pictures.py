@@ -6,7 +6,7 @@ import keras_pointgraph as kpg
 from keras_pointgraph.geometry import generated
 
 ZOO = Path(__file__).parent
-CHAIR, TABLE, LAMP = (("rgcnn_shapenet", make(4096)) for make in (generated.chair, generated.table, generated.lamp))
+OBJECTS = [make(4096) for make in (generated.chair, generated.table, generated.lamp)]
 ROOM, STREET = ("ps2net_nyu", generated.room(200_000)), ("ps2net_oakland", generated.street(100_000))
 
 
@@ -19,7 +19,8 @@ def draw(path: Path, *panels: tuple[str, kpg.PointCloud]) -> None:
 
 
 if __name__ == "__main__":
-    draw(ZOO.parent / "docs/pictures/overview.png", CHAIR, ROOM, STREET)
-    draw(ZOO / "rgcnn_shapenet/examples.png", CHAIR, TABLE, LAMP)
+    draw(ZOO.parent / "docs/pictures/overview.png", ("pointgraph_shapenet", OBJECTS[0]), ROOM, STREET)
+    for name in ("pointgraph_shapenet", "rgcnn_shapenet"):
+        draw(ZOO / name / "examples.png", *((name, cloud) for cloud in OBJECTS))
     draw(ZOO / "ps2net_nyu/examples.png", ROOM)
     draw(ZOO / "ps2net_oakland/examples.png", STREET)

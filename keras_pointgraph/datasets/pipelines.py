@@ -28,10 +28,16 @@ def pipeline(feed: Feed, epoch: int | None = None, skip: int = 0) -> Any:
         lambda array: tf.TensorSpec((fixed, *array.shape[1:]), array.dtype), feed.specimen
     )
     batches = tf.data.Dataset.from_generator(_in_own_thread(next_pass), output_signature=signature)
-    batches = batches.apply(tf.data.experimental.assert_cardinality(feed.steps - skip)).prefetch(2)
+    return untuned(batches.apply(tf.data.experimental.assert_cardinality(feed.steps - skip)).prefetch(2))
+
+
+def untuned(dataset: Any) -> Any:
+    """There is nothing to tune in our tf.data pipelines, and ending a long pass waits up to a minute for the tuner."""
+    import tensorflow as tf
+
     options = tf.data.Options()
-    options.autotune.enabled = False  # there is nothing to tune, and ending a pass waits up to a minute for the tuner
-    return batches.with_options(options)
+    options.autotune.enabled = False
+    return dataset.with_options(options)
 
 
 def _in_own_thread(next_pass: Passes) -> Passes:

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from keras_pointgraph.datasets.dataset import Dataset, Example
+from keras_pointgraph.datasets.pipelines import untuned
 from keras_pointgraph.errors import InputError
 from keras_pointgraph.geometry.cloud import PointCloud
 
@@ -95,7 +96,7 @@ class Converted(Dataset):
     def _examples(self, split: str, seed: int | None) -> Iterator[Example]:
         config = tfds.ReadConfig(shuffle_seed=seed, try_autocache=False, interleave_cycle_length=2)
         records = self.builder.as_dataset(self.expressions[split], shuffle_files=seed is not None, read_config=config)
-        for record in records.as_numpy_iterator():
+        for record in untuned(records).as_numpy_iterator():
             stored = {name: record[name] for name in ("points", "normals", "colors", "labels") if len(record[name])}
             if "colors" in stored:
                 stored["colors"] = stored["colors"] / np.float32(255)
