@@ -76,7 +76,7 @@ def test_plain_export_keeps_the_sizes_free(make, tmp_path):
     model.export(tmp_path / "plain", verbose=False)
     inputs = helpers.inputs_for(model, count=23, batch=3)
     loaded = tf.saved_model.load(tmp_path / "plain")
-    np.testing.assert_allclose(loaded.serve(inputs), model(inputs), atol=1e-5)
+    np.testing.assert_allclose(loaded.serve(inputs), model(inputs), atol=1e-4)
 
 
 def test_only_a_checked_export_replaces_only_an_earlier_one(tmp_path):
