@@ -68,7 +68,8 @@ def edge_statistics(
 def _pull_back(
     pull: Tensor, own: Tensor, other: Tensor, kernel: Tensor, neighbors: Tensor, threshold: Tensor
 ) -> list[Tensor]:
-    def back(own: Tensor, other: Tensor, near: Tensor, *pulls: Tensor) -> list[Tensor]:
+    def back(*batches: Tensor) -> list[Tensor]:
+        *pulls, own, other, near = batches
         hidden = _hidden(own, other, near)
         z = project(hidden, kernel)
         largest = ops.cast(z == ops.max(z, axis=0), z.dtype)
@@ -79,7 +80,7 @@ def _pull_back(
         by_kernel = ops.matmul(ops.transpose(flat_hidden), flat_z)[None]
         return [ops.sum(by_hidden, axis=0), _scatter(by_hidden, near), by_kernel]
 
-    by_own, by_other, by_kernel = _by_cloud(back, own, other, neighbors, *ops.unstack(pull, 4))
+    by_own, by_other, by_kernel = _by_cloud(back, *ops.unstack(pull, 4), own, other, neighbors)
     return [by_own, by_other, ops.sum(ops.cast(by_kernel, kernel.dtype), axis=0)]
 
 
@@ -101,8 +102,8 @@ def _scatter(edges: Tensor, neighbors: Tensor) -> Tensor:
 
 
 def _by_cloud(function: Callable[..., Any], *batches: Tensor) -> Any:
-    """`function(*batches)`, one cloud at a time if they are large. One of the batches is the neighbours."""
-    clouds, count, k = next(batch for batch in batches if "int" in keras.backend.standardize_dtype(batch.dtype)).shape
+    """`function(*batches)`, one cloud at a time if they are large. The last batch is the neighbours."""
+    clouds, count, k = batches[-1].shape
     if not loops_allowed() or clouds == 1 or count is None or count * k <= CLOUD_EDGES:
         return function(*batches)
 
