@@ -82,14 +82,15 @@ class AdaptiveChebConv(PointLayer):
     def call(
         self, x: Tensor, graph: Tensor | None = None, mask: Tensor | None = None, training: bool | None = None
     ) -> Tensor:
-        factors = self._exponent_factors(x if graph is None else graph, mask)
+        graph = x if graph is None else graph
         x = fill_padding(ops.cast(x, self.compute_dtype), mask)
+        if self.order == 1 and not (training and self.smoothness):
+            return self.filter(x, mask=mask, training=training)
+        factors = self._exponent_factors(graph, mask)
 
         def terms(blocked: bool) -> Tensor:
             return self._chebyshev_terms(x, self._diffusion(*factors, self.nodes, blocked))
 
-        if self.order == 1 and not (training and self.smoothness):
-            return self.filter(x, mask=mask, training=training)
         if not training:
             stacked = terms(False) if self.nodes else by_size(x, partial(terms, False), partial(terms, True))
             return self.filter(stacked, mask=mask, training=False)
@@ -139,15 +140,13 @@ class AdaptiveChebConv(PointLayer):
             rows = ops.concatenate([rows, thresholds], axis=-1)
         held = None if blocked else adjacency(rows)
 
-        ones = ops.ones_like(rows[..., :1], dtype=self.compute_dtype)
-
         def multiply(v: Tensor) -> Tensor:
             product = each(lambda block: ops.matmul(adjacency(block) if blocked else held, v[:, :nodes]), rows)
             if nodes is None or (v.shape[1] is not None and v.shape[1] <= nodes):
                 return product
             return product + ops.cast(ops.arange(ops.shape(v)[1])[:, None] >= nodes, v.dtype) * v  # their self-loops
 
-        degree = multiply(ones)
+        degree = multiply(ops.ones_like(rows[..., :1], dtype=self.compute_dtype))
         scale = ops.cast(ops.rsqrt(ops.maximum(ops.cast(degree, "float32"), 1.0)), self.compute_dtype)
         return lambda v: scale * multiply(scale * v)
 

@@ -146,8 +146,7 @@ class PointModel(keras.Model):
         A wide float32 network on one device uses XLA by default, which repays its compilation within a few steps.
         """
         replicated = hasattr(self.output_layer.kernel.value, "distribute_strategy")
-        suits_xla = self.is_wide and self.dtype_policy.name == "float32"
-        if suits_xla and not replicated and len(args) < 6:
+        if self.is_wide and self.dtype_policy.name == "float32" and not replicated and len(args) < 6:
             kwargs.setdefault("jit_compile", keras.backend.backend() == "tensorflow" or "auto")
         if len(args) < 2 and kwargs.get("metrics") is None:
             kwargs["metrics"] = self.default_metrics()
