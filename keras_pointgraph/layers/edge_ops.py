@@ -6,14 +6,14 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_pointgraph.layers.point_ops import Tensor, loops_allowed, project
+from keras_pointgraph.layers.point_ops import Tensor, flat_rows, loops_allowed, project
 
 CLOUD_EDGES = 2**15  # clouds with more edges than this take turns, and so reuse one block of memory
 
 
 def gather_neighbors(x: Tensor, neighbors: Tensor) -> Tensor:
     """Rows of x (B, N, F) at `neighbors` (B, N, K), as (K, B, N, F): pooling then runs over whole slabs."""
-    rows = ops.take(ops.reshape(x, (-1, x.shape[-1])), _flat_rows(neighbors), axis=0)
+    rows = ops.take(ops.reshape(x, (-1, x.shape[-1])), _edge_ends(neighbors), axis=0)
     return ops.reshape(rows, (neighbors.shape[-1], *ops.shape(x)))
 
 
@@ -88,16 +88,14 @@ def _hidden(own: Tensor, other: Tensor, neighbors: Tensor) -> Tensor:
     return ops.relu(own + gather_neighbors(other, neighbors))
 
 
-def _flat_rows(neighbors: Tensor) -> Tensor:
-    batch, count = ops.shape(neighbors)[:2]
-    rows = ops.transpose(ops.cast(neighbors, "int32"), (2, 0, 1)) + ops.arange(batch, dtype="int32")[:, None] * count
-    return ops.reshape(rows, (-1,))
+def _edge_ends(neighbors: Tensor) -> Tensor:
+    return ops.reshape(flat_rows(ops.transpose(neighbors, (2, 0, 1)), ops.shape(neighbors)[1]), (-1,))
 
 
 def _scatter(edges: Tensor, neighbors: Tensor) -> Tensor:
     """The transpose of `gather_neighbors`."""
     (batch, count), width = ops.shape(neighbors)[:2], edges.shape[-1]
-    sums = ops.segment_sum(ops.reshape(edges, (-1, width)), _flat_rows(neighbors), batch * count)
+    sums = ops.segment_sum(ops.reshape(edges, (-1, width)), _edge_ends(neighbors), batch * count)
     return ops.reshape(sums, (batch, count, width))
 
 

@@ -78,6 +78,11 @@ def project(x: Tensor, kernel: Tensor) -> Tensor:
     return ops.reshape(flat, (*ops.shape(x)[:-1], kernel.shape[-1]))
 
 
+def flat_rows(rows: Tensor, count: Tensor) -> Tensor:
+    """Rows (..., B, M) of each cloud, as rows of all clouds of `count` points laid end to end."""
+    return ops.cast(rows, "int32") + ops.arange(ops.shape(rows)[-2], dtype="int32")[:, None] * count
+
+
 def fill_padding(x: Tensor, mask: Tensor | None, value: float = 0.0) -> Tensor:
     return x if mask is None else ops.where(ops.cast(mask, "bool")[..., None], x, ops.cast(value, x.dtype))
 

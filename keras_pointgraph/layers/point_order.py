@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from keras_pointgraph.layers.point_ops import FAR, Tensor
+from keras_pointgraph.layers.point_ops import FAR, Tensor, flat_rows
 
 SLANT = (0.3247179572447460, 0.5698402909980532, 0.7548776662466927)  # no flat face of a real object is across it
 STRIDE, PERIOD = 1597, 2584  # Fibonacci numbers: multiples of their ratio fill the unit interval evenly
@@ -25,9 +25,7 @@ def take_rows(x: Tensor | None, rows: Tensor | None) -> Tensor:
     """x[b, rows[b]] for each cloud b. Without `rows`, x as it is."""
     if x is None or rows is None:
         return x
-    batch, count = ops.shape(x)[:2]
-    flat = ops.reshape(x, (-1, *x.shape[2:]))
-    return ops.take(flat, rows + ops.arange(batch, dtype="int32")[:, None] * count, axis=0)
+    return ops.take(ops.reshape(x, (-1, *x.shape[2:])), flat_rows(rows, ops.shape(x)[1]), axis=0)
 
 
 def _ascending(keys: Tensor, mask: Tensor | None = None) -> Tensor:
