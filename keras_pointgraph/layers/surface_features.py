@@ -11,7 +11,7 @@ from keras_pointgraph.layers.point_ops import Tensor, distance_factors, for_rows
 
 PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 WIDTH = 18  # channels for each scale
-CACHED_POINTS = 1024  # beyond this, windows are faster a block at a time, which stays in the cache
+CACHED_POINTS = 512  # beyond this, windows are faster a block at a time, which stays in the cache
 
 
 @serializable
