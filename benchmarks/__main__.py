@@ -11,7 +11,8 @@ import numpy as np
 from benchmarks import contest, features, training
 from benchmarks.contest import fresh
 from benchmarks.features import duration
-from benchmarks.pages import replace_section, table
+from benchmarks.pages import Rows, replace_section, table
+from keras_pointgraph.geometry import generated
 from keras_pointgraph.training.devices import cpu_has_bfloat16
 
 PEERS = {
@@ -34,8 +35,16 @@ def hardware(ceilings: dict[str, float]) -> str:
     )
 
 
+def presets_against(peer_seconds: float) -> Rows:
+    rows = []
+    for name in features.PART_PRESETS:
+        (seconds,) = fresh(features.prediction_seconds, name, generated.chair, contest.POINTS["RGCNN"])
+        rows.append([f"`{name}`", duration(seconds), f"**{peer_seconds / seconds:.1f}×**"])
+    return rows
+
+
 def network_tables(ceiling: float) -> list[str]:
-    times, memory = [], []
+    times, presets, memory = [], [], []
     for network, peers in PEERS.items():
         weights = fresh(contest.our_weights, network)
         for precision in ("float32", "bfloat16")[: 1 + cpu_has_bfloat16()]:
@@ -51,6 +60,8 @@ def network_tables(ceiling: float) -> list[str]:
                 floor = contest.needed_gigaflops(network)[task] / ceiling if precision == "float32" else None
                 cells += [f"**{ratio:.1f}×**", f"{1000 * floor:.0f}" if floor else "", f"{gap:.0e}"]
                 times.append([f"{network} {task}, {precision}", *cells])
+            if network == "RGCNN" and precision == "float32":
+                presets = presets_against(min(outcomes[name].seconds["inference"] for name in peers) / contest.BATCH)
             if network == "PS²-Net" and precision == "float32":
                 for name in ("ours", min(peers, key=lambda peer: outcomes[peer].peak_bytes)):
                     added = (
@@ -65,7 +76,8 @@ def network_tables(ceiling: float) -> list[str]:
             [f"{network} inference on {LARGE[network]:,} points", f"{peak / 1e9:.1f} GB, {duration(seconds)}"]
         )
     header = ["Milliseconds a cloud", "ours", *PEERS["PS²-Net"], "Fastest peer ÷ ours", "Floor", "Logits differ by"]
-    return [table(header, times), table(["Peak memory", ""], memory)]
+    preset_header = ["`kpg.predict` on 2,048 points", "Time", "The fastest RGCNN peer ÷ ours"]
+    return [table(header, times), table(preset_header, presets), table(["Peak memory", ""], memory)]
 
 
 def main(networks: bool = True, finished_features: bool = True) -> None:

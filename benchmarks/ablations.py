@@ -66,11 +66,14 @@ def train_once(recipe: Recipe, path: Path, folder: Path) -> dict[str, float]:
     data = kpg.training.load_data(recipe, path)
     model = kpg.zoo.load(kpg.training.train(recipe, data, folder, verbose=2))
     *_, last = csv.DictReader((folder / "log.csv").read_text().splitlines())
+    scores = {name: float(value) for name, value in last.items()}
+    if model.spec.task == "scene":
+        return {**scores, "prior": 0.0}
     loss, losses = kpg.losses.PointCrossentropy(iou_weight=recipe.training.iou_weight), []
     for inputs, labels, *_ in itertools.islice(Feed(data, "val", model, recipe.training.batch_size).batches(), 4):
         losses.append([float(loss(labels, model(inputs, training=True))), float(sum(model.losses))])
     fit, prior = np.sum(losses, axis=0)
-    return {**{name: float(value) for name, value in last.items()}, "prior": prior / (fit + prior)}
+    return {**scores, "prior": prior / (fit + prior)}
 
 
 def outcome(name: str, recipe: Recipe, path: Path, runs: Path) -> tuple[dict[str, float], Path]:

@@ -17,6 +17,8 @@ from keras_pointgraph.geometry import generated
 from keras_pointgraph.inference.runtimes import load_export
 
 POINTGRAPH = ("-m", "keras_pointgraph.cli")
+PART_PRESETS = ("pointgraph_shapenet", "rgcnn_shapenet")
+SMALL_CLOUD = 50_000  # these take so little time that the best of a few is still noise
 
 
 def duration(seconds: float) -> str:
@@ -34,21 +36,26 @@ def process_seconds(*arguments: Any) -> float:
     return once(lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True))
 
 
+def prediction_seconds(name: str, make: Callable[..., kpg.PointCloud], *sizes: int) -> list[float]:
+    """`kpg.predict` on a warm model."""
+    model, seconds = kpg.zoo.load(name), []
+    category = "chair" if model.spec.categories else None
+    for small in (300, 400):  # tracing
+        kpg.predict(model, make(small), category)
+    for size in sizes:
+        clouds = [make(size, seed) for seed in range(1 + (REPEATS if size > SMALL_CLOUD else 20))]
+        seconds.append(best_seconds(lambda i: kpg.predict(model, clouds[i], category, progress=False), len(clouds) - 1))
+    return seconds
+
+
 def prediction() -> Rows:
-    """`kpg.predict` on a warm model, at the usual size and ten times that."""
-    rows = []
-    cases = [(name, generated.chair, 2048) for name in ("pointgraph_shapenet", "rgcnn_shapenet")]
-    cases += [("rgcnn_modelnet40", generated.chair, 1024)]
+    """At the usual size and ten times that."""
+    cases = [(name, generated.chair, 2048) for name in PART_PRESETS] + [("rgcnn_modelnet40", generated.chair, 1024)]
     cases += [("ps2net_nyu", generated.room, 100_000), ("ps2net_oakland", generated.street, 100_000)]
-    for name, make, count in cases:
-        model = kpg.zoo.load(name)
-        category = "chair" if model.spec.categories else None
-        for small in (300, 400):  # tracing
-            kpg.predict(model, make(small), category)
-        for size in (count, 10 * count):
-            clouds = [make(size, seed) for seed in range(REPEATS + 1)]
-            seconds = best_seconds(lambda seed: kpg.predict(model, clouds[seed], category, progress=False))
-            rows.append([f"`predict`, {name}, {size:,} points", duration(seconds)])
+    rows = []
+    for name, make, size in cases:
+        times = " and ".join(map(duration, prediction_seconds(name, make, size, 10 * size)))
+        rows.append([f"`predict`, {name}, {size:,} and {10 * size:,} points", times])
     return rows
 
 
