@@ -27,6 +27,9 @@ class Settings:
     decay_rate: float | None = None  # multiply the rate by this every `decay_epochs`; by default, a cosine
     decay_epochs: int = 1
     warmup: float = 0.03  # the cosine's share of steps spent rising
+    late_share: float = 0.0  # of the epochs, rounded down; for these last ones, the rate's schedule starts again
+    late_learning_rate: float | None = None  # by default, `learning_rate`
+    late_points: int | None = None  # in each of their clouds; by default, the spec's `sample_points`
     label_smoothing: float = 0.0
     iou_weight: float = 0.0  # see `losses.PointCrossentropy`
     balance: float = 0.0  # see `datasets.feed.Feed`
@@ -38,9 +41,16 @@ class Settings:
     def __post_init__(self) -> None:
         if self.optimizer not in (known := ("adamw", "adam", "muon")):
             raise unknown_name("optimizer", self.optimizer, known)
-        for name in ("epochs", "batch_size", "learning_rate", "decay_epochs"):
+        given = [name for name in ("late_learning_rate", "late_points") if getattr(self, name) is not None]
+        for name in ("epochs", "batch_size", "learning_rate", "decay_epochs", *given):
             if not isinstance(value := getattr(self, name), int | float) or not value > 0:
                 raise InputError(f"`{name}` must be a positive number, not {value!r}.")
+        if not 0 <= self.late_share < 1:
+            raise InputError(f"`late_share` must be at least 0 and below 1, not {self.late_share!r}.")
+
+    @property
+    def early_epochs(self) -> int:
+        return self.epochs - int(self.late_share * self.epochs)
 
 
 @dataclass(frozen=True)

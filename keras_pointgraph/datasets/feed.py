@@ -1,5 +1,7 @@
 """Seeded NumPy batches from a data set, as a model's input spec wants them."""
 
+import copy
+import dataclasses
 import itertools
 import math
 from collections.abc import Iterable, Iterator
@@ -68,6 +70,14 @@ class Feed:
         self.steps = min(max(1, math.floor(steps) if self.whole_batches else math.ceil(steps)), limit or count)
         self.weights = self._class_weights(frequencies[1:]) if self.training else None
         self.specimen = self._batch([last])  # shows a batch's structure
+
+    def with_points(self, count: int) -> "Feed":
+        """The same number of batches, of clouds of `count` points. An object's further points come from its support."""
+        feed, spec = copy.copy(self), self.spec
+        support = spec.support_points and max(0, spec.sample_points + spec.support_points - count)
+        feed.spec = dataclasses.replace(spec, sample_points=count, support_points=support)
+        feed.specimen = feed._batch([next(feed._samples(np.random.default_rng(0), (0, 1)))])
+        return feed
 
     def batches(self, epoch: int = 0, skip: int = 0) -> Iterator[tuple]:
         """One pass of `steps` batches, less the first `skip`. It depends only on the seed and `epoch`."""

@@ -11,6 +11,7 @@ from keras_pointgraph.files import PathLike
 from keras_pointgraph.protocols import PROTOCOLS
 from keras_pointgraph.recipe import Recipe, Settings
 from keras_pointgraph.spec import categories_of
+from keras_pointgraph.training.schedules import build_schedule
 
 SEGMENTERS = (models.RGCNNSegmenter, models.PointGraphSegmenter)
 NETWORKS = {network.__name__: network for network in (*SEGMENTERS, models.RGCNNClassifier, models.PS2Net)}
@@ -58,16 +59,7 @@ def build_model(recipe: Recipe, classes: Sequence[str] | None = None, **override
 
 
 def build_optimizer(settings: Settings, steps_per_epoch: int) -> keras.optimizers.Optimizer:
-    schedules, steps = keras.optimizers.schedules, settings.epochs * steps_per_epoch
-    if settings.decay_rate is None:
-        warmup = int(settings.warmup * steps)
-        start = 0.0 if warmup else settings.learning_rate
-        rate = schedules.CosineDecay(
-            start, steps - warmup, 0.005, warmup_target=settings.learning_rate, warmup_steps=warmup
-        )
-    else:
-        period = settings.decay_epochs * steps_per_epoch
-        rate = schedules.ExponentialDecay(settings.learning_rate, period, settings.decay_rate, staircase=True)
+    rate = build_schedule(settings, steps_per_epoch)
     if settings.optimizer == "adam":
         return keras.optimizers.Adam(rate)
     if settings.optimizer == "adamw":

@@ -60,6 +60,7 @@ def train(
         feeds.append(
             Feed(data, "val", model, batch_size, settings.seed, limit=settings.validation_batches, shard=shard)
         )
+    late_feeds = [feeds[0].with_points(settings.late_points), *feeds[1:]] if settings.late_points else feeds
     steps = feeds[0].steps
     identity = {
         "settings": {name: value for name, value in recipe.to_dict().items() if name != "about"},
@@ -85,7 +86,9 @@ def train(
     while progress.step < settings.epochs * steps and not keeper.out_of_time:
         epoch, skip = divmod(progress.step, steps)
         report(f"Epoch {epoch + 1} of {settings.epochs}")
-        devices.fit_epoch(model, feeds, epoch, skip, [keeper], verbose)
+        if epoch == settings.early_epochs:
+            model.train_function = None  # or Keras would trace a slower step, for clouds of any size
+        devices.fit_epoch(model, feeds if epoch < settings.early_epochs else late_feeds, epoch, skip, [keeper], verbose)
     folder.save_log(progress)
     if progress.step < settings.epochs * steps:
         report(f"Stopped at step {progress.step} of {settings.epochs * steps}. The same command goes on from there.")

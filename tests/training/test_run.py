@@ -6,7 +6,7 @@ import pytest
 import keras_pointgraph as kpg
 from keras_pointgraph.datasets.joined import JoinedSplits
 from keras_pointgraph.geometry import generated
-from keras_pointgraph.training import Recipe, Settings, read_recipe, run, run_folder, train
+from keras_pointgraph.training import Recipe, Settings, read_recipe, run, run_folder, schedules, train
 from tests import helpers, layouts
 
 MODEL = {"network": "RGCNNClassifier", **helpers.TINY_RGCNN, "dropout": 0.0, "spec": {"sample_points": 32}}
@@ -81,6 +81,29 @@ def test_a_final_run_takes_the_validation_clouds_too(data, tmp_path):
     assert "val_loss" not in log_of(tmp_path)[0]
 
 
+def test_late_epochs_take_more_points(data, tmp_path, monkeypatch):
+    sizes, prepare = [], kpg.models.PointModel.prepare
+
+    def noting(model, inputs, training=None):
+        sizes.extend([(inputs["points"].shape[1], inputs["support"].shape[1])] if training else [])
+        return prepare(model, inputs, training)
+
+    monkeypatch.setattr(kpg.models.PointModel, "prepare", noting)
+    recipe = RECIPE.replace(late_share=0.5, late_points=48).with_changes({"model.spec.support_points": 64})
+    assert kpg.zoo.load(train(recipe, data, tmp_path, verbose=0)).spec.sample_points == 32
+    assert list(dict.fromkeys(sizes)) == [(32, 64), (48, 48)]
+
+
+def test_late_epochs_follow_a_whole_shorter_run():
+    def rates(settings):
+        schedule = schedules.build_schedule(settings, 10)
+        return [float(schedule(step)) for step in range(10 * settings.epochs)]
+
+    both = Settings(7, learning_rate=0.1, warmup=0.1, late_share=0.3, late_learning_rate=0.02)
+    first, second = Settings(5, learning_rate=0.1, warmup=0.1), Settings(2, learning_rate=0.02, warmup=0.1)
+    assert rates(both) == pytest.approx(rates(first) + rates(second))
+
+
 def test_another_runs_folder_and_a_users_model_are_left_alone(finished, data, tmp_path):
     with pytest.raises(kpg.InputError, match="holds a run with other settings"):
         train(RECIPE.replace(epochs=4), data, finished)
@@ -105,6 +128,8 @@ def test_fine_tuning_with_fit_learns_new_parts(tmp_path):
     ("text", "message"),
     [
         ("[training]\nepoch = 3", "Did you mean 'epochs'"),
+        ("[training]\nlate_share = 1", "below 1"),
+        ("[training]\nlate_points = 0", "positive"),
         ("format = 2", "later"),
         ("[data", "recipe.toml"),
         ("", "data"),
