@@ -22,12 +22,12 @@ from benchmarks.contest import fresh
 from benchmarks.pages import Rows, replace_section, table
 from keras_pointgraph.cli.process import keep_freed_memory
 from keras_pointgraph.datasets.feed import Feed
-from keras_pointgraph.recipe import Recipe
+from keras_pointgraph.recipe import Recipe, Settings
 
 Changes = Mapping[str, Any]
 SEEDS, RUNS = (0, 1), Path("runs/ablations")
-HELD_OUT = {"training.train_on_validation": False}
-SHORT_PARTS = {"training.epochs": 1, "model.spec.sample_points": 128, "model.spec.support_points": 384, **HELD_OUT}
+SHORT_PARTS = {"training.epochs": 1, "model.spec.sample_points": 128, "model.spec.support_points": 384}
+SHORT_PARTS |= {"training.train_on_validation": False}
 PAPERS_RGCNN = {"model.spec.channels": [], "model.spec.sample_points": 128, "training.epochs": 1}
 PAPERS_RGCNN |= {"training.batch_size": 24}
 GRAPHS: dict[str, tuple[Changes, str]] = {
@@ -48,6 +48,11 @@ POINTWISE: dict[str, Changes] = {
 }
 NARROW_PS2NET = {"network": "PS2Net", "encoders": 2, "neighbors": 10, "clusters": 16, "units": 64, "edge_units": 32}
 NARROW_PS2NET |= {"head": [128, 64], "spec": {"channels": ["colors"], "sample_points": 1024, "voxel": 0.14}}
+NARROW_PS2NET["augmentation"] = {
+    "transform": {"turn": 180, "tilt": 2, "scale": 0.1, "stretch": 0.08, "mirror": True},
+    "jitter": {"stddev": 0.02},
+    "colors": {"strength": 0.25, "drop": 0.2},
+}
 PS2NET: dict[str, tuple[Changes, str]] = {
     "Whole: 2 encoders, 10 neighbours, 16 clusters": ({}, "53.0"),
     "No local features": ({"model.ablation": "no_local"}, "45.3"),
@@ -122,8 +127,8 @@ def pointwise(shapenet_part: Path, runs: Path = RUNS) -> None:
 @app.command()
 def ps2net(nyu_views: Path, runs: Path = RUNS) -> None:
     """The three ablations, and the counts of encoders, neighbours and clusters."""
-    nyu = kpg.zoo.recipe("ps2net_nyu").with_changes({"training.epochs": 5, **HELD_OUT})
-    base = Recipe(nyu.data, {**NARROW_PS2NET, "augmentation": nyu.model["augmentation"]}, nyu.training)
+    settings = Settings(5, 6, "muon", learning_rate=0.006, weight_decay=0.05, balance=0.3)
+    base = Recipe(kpg.zoo.recipe("ps2net_nyu").data, NARROW_PS2NET, settings)
     variants = {name: (base.with_changes(changes), published) for name, (changes, published) in PS2NET.items()}
     rows = [[*row[:3], row[4]] for row in compared(variants, "val_miou", nyu_views, runs / "ps2net")]
     replace_section("results.md", "ps2net", table(["Variant", "mIoU", "Each seed", "The paper, on S3DIS"], rows))
