@@ -1,4 +1,12 @@
+import random
+
 import pytest
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Keras seeds new layers from `random`, so a test's models are the same in every run."""
+    random.seed(0)
 
 
 @pytest.fixture(autouse=True)

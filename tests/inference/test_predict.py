@@ -152,8 +152,9 @@ def test_many_sizes_cause_few_traces(monkeypatch):
 def test_prediction_follows_later_training_and_leaves_the_model_saveable(tmp_path):
     model = helpers.tiny_classifier()
     before = kpg.predict(model, CHAIR.points).probabilities
-    after = kpg.predict(helpers.randomize(model), CHAIR.points).probabilities
-    assert np.abs(after - before).max() > 1e-3
+    model.output_layer.bias.assign_add([1.0, 0.0])
+    after = kpg.predict(model, CHAIR.points).probabilities
+    assert after[0] / after[1] == pytest.approx(np.e * before[0] / before[1], rel=1e-4)
     model.save(tmp_path / "mine.keras")
     np.testing.assert_allclose(
         kpg.predict(kpg.zoo.load(tmp_path / "mine.keras"), CHAIR.points).probabilities, after, atol=1e-6
