@@ -66,14 +66,14 @@ app = typer.Typer(help=__doc__, add_completion=False)
 
 
 def train_once(recipe: Recipe, path: Path, folder: Path) -> dict[str, float]:
-    """The last epoch's validation scores, and the prior's share of the training loss at the end."""
+    """The last epoch's validation scores, and for objects the prior's share of the training loss at the end."""
     keep_freed_memory(any_size=True)
     data = kpg.training.load_data(recipe, path)
     model = kpg.zoo.load(kpg.training.train(recipe, data, folder, verbose=2))
     *_, last = csv.DictReader((folder / "log.csv").read_text().splitlines())
     scores = {name: float(value) for name, value in last.items()}
     if model.spec.task == "scene":
-        return {**scores, "prior": 0.0}
+        return scores
     loss, losses = kpg.losses.PointCrossentropy(iou_weight=recipe.training.iou_weight), []
     for inputs, labels, *_ in itertools.islice(Feed(data, "val", model, recipe.training.batch_size).batches(), 4):
         losses.append([float(loss(labels, model(inputs, training=True))), float(sum(model.losses))])
@@ -89,13 +89,14 @@ def outcome(name: str, recipe: Recipe, path: Path, runs: Path) -> tuple[dict[str
 
 
 def compared(variants: Mapping[str, tuple[Recipe, str]], score: str, path: Path, runs: Path) -> Rows:
-    """For each variant: its name, the mean score, each seed's, the prior's share, and the published value."""
+    """For each variant: its name, the mean score, each seed's, the prior's share if any, and the published value."""
     rows = []
     for name, (recipe, published) in variants.items():
         results = [outcome(name, recipe.replace(seed=seed), path, runs)[0] for seed in SEEDS]
-        scores, share = [100 * result[score] for result in results], np.mean([result["prior"] for result in results])
+        scores = [100 * result[score] for result in results]
+        share = [f"{100 * np.mean([result['prior'] for result in results]):.2g} %"] if "prior" in results[0] else []
         each = ", ".join(f"{value:.1f}" for value in scores)
-        rows.append([name, f"**{np.mean(scores):.1f}**", each, f"{100 * share:.2g} %", published])
+        rows.append([name, f"**{np.mean(scores):.1f}**", each, *share, published])
     return rows
 
 
@@ -130,7 +131,7 @@ def ps2net(nyu_views: Path, runs: Path = RUNS) -> None:
     settings = Settings(5, 6, "muon", learning_rate=0.006, weight_decay=0.05, balance=0.3)
     base = Recipe(kpg.zoo.recipe("ps2net_nyu").data, NARROW_PS2NET, settings)
     variants = {name: (base.with_changes(changes), published) for name, (changes, published) in PS2NET.items()}
-    rows = [[*row[:3], row[4]] for row in compared(variants, "val_miou", nyu_views, runs / "ps2net")]
+    rows = compared(variants, "val_miou", nyu_views, runs / "ps2net")
     replace_section("results.md", "ps2net", table(["Variant", "mIoU", "Each seed", "The paper, on S3DIS"], rows))
 
 

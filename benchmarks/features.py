@@ -50,7 +50,7 @@ def prediction_seconds(name: str, make: Callable[..., kpg.PointCloud], *sizes: i
 
 def prediction() -> Rows:
     """At the usual size and ten times that."""
-    cases = [(name, generated.chair, 2048) for name in PART_PRESETS] + [("rgcnn_modelnet40", generated.chair, 1024)]
+    cases = [(name, generated.chair, 3000) for name in PART_PRESETS] + [("rgcnn_modelnet40", generated.chair, 1024)]
     cases += [("ps2net_nyu", generated.room, 100_000), ("ps2net_oakland", generated.street, 100_000)]
     rows = []
     for name, make, size in cases:
@@ -63,7 +63,7 @@ def largest_scan() -> Rows:
     """Twenty rooms side by side."""
     room, model = generated.room(1_000_000), kpg.zoo.load("ps2net_nyu")
     points = np.concatenate([room.points + [10 * (index % 5), 10 * (index // 5), 0] for index in range(20)])
-    cloud = kpg.PointCloud(points, np.tile(room.colors, (20, 1)))
+    cloud = kpg.PointCloud(points, np.tile(np.asarray(room.colors), (20, 1)))
     seconds = once(lambda: kpg.predict(model, cloud, progress=False))
     return [
         ["`predict`, ps2net_nyu, 20,000,000 points", f"{duration(seconds)}, {peak_bytes() / 1e9:.1f} GB at the peak"]

@@ -23,7 +23,8 @@ FINER_TILES = {"part2_ai": "train", "part3_am": "train", "part2_ag": "held_out"}
 
 
 def unseen_objects(path: Path) -> kpg.datasets.Dataset:
-    shapenet, rows = kpg.datasets.load("shapenet_part", path), []
+    shapenet = kpg.datasets.load("shapenet_part", path)
+    rows: list[tuple[np.ndarray, str, str]] = []
     for split, most in (("train", SHAPES_A_CLASS), ("val", None)):
         named = [(shapenet.categories[example.group], example.cloud.points) for example in shapenet.examples(split)]
         for kind in NOT_IN_MODELNET:
