@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ class Settings:
     late_share: float = 0.0  # of the epochs, rounded down; for these last ones, the rate's schedule starts again
     late_learning_rate: float | None = None  # by default, `learning_rate`
     late_points: int | None = None  # in each of their clouds; by default, the spec's `sample_points`
+    late_weighting: float = 1.0  # the power to which they raise the data's class weights; 0 weighs all alike
     label_smoothing: float = 0.0
     iou_weight: float = 0.0  # see `losses.PointCrossentropy`
     balance: float = 0.0  # see `datasets.feed.Feed`
@@ -47,6 +49,8 @@ class Settings:
                 raise InputError(f"`{name}` must be a positive number, not {value!r}.")
         if not 0 <= self.late_share < 1:
             raise InputError(f"`late_share` must be at least 0 and below 1, not {self.late_share!r}.")
+        if not 0 <= self.late_weighting < math.inf:
+            raise InputError(f"`late_weighting` must be 0 or more, not {self.late_weighting!r}.")
 
     @property
     def early_epochs(self) -> int:

@@ -60,7 +60,8 @@ def train(
         feeds.append(
             Feed(data, "val", model, batch_size, settings.seed, limit=settings.validation_batches, shard=shard)
         )
-    late_feeds = [feeds[0].with_points(settings.late_points), *feeds[1:]] if settings.late_points else feeds
+    late = feeds[0].with_points(settings.late_points) if settings.late_points else feeds[0]
+    late_feeds = [late.with_weighting(settings.late_weighting), *feeds[1:]]
     steps = feeds[0].steps
     identity = {
         "settings": {name: value for name, value in recipe.to_dict().items() if name != "about"},

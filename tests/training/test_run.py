@@ -6,7 +6,7 @@ import pytest
 import keras_pointgraph as kpg
 from keras_pointgraph.datasets.joined import JoinedSplits
 from keras_pointgraph.geometry import generated
-from keras_pointgraph.training import Recipe, Settings, read_recipe, run, run_folder, schedules, train
+from keras_pointgraph.training import Recipe, Settings, devices, read_recipe, run, run_folder, schedules, train
 from tests import helpers, layouts
 
 MODEL = {"network": "RGCNNClassifier", **helpers.TINY_RGCNN, "dropout": 0.0, "spec": {"sample_points": 32}}
@@ -94,6 +94,19 @@ def test_late_epochs_take_more_points(data, tmp_path, monkeypatch):
     assert list(dict.fromkeys(sizes)) == [(32, 64), (48, 48)]
 
 
+def test_late_epochs_soften_the_class_weights(tmp_path, monkeypatch):
+    weights, fit_epoch = [], devices.Devices.fit_epoch
+
+    def noting(self, model, feeds, *arguments):
+        weights.append({int(y): float(w) for _, *batch in feeds[0].batches() for y, w in zip(*batch, strict=True)})
+        fit_epoch(self, model, feeds, *arguments)
+
+    monkeypatch.setattr(devices.Devices, "fit_epoch", noting)
+    data = kpg.datasets.from_arrays(helpers.cloud(batch=6), list("abcabc"), validation=0, class_weights=[0, 4, 9])
+    train(RECIPE.replace(epochs=2, late_share=0.5, late_weighting=0.5), data, tmp_path, verbose=0)
+    assert weights == [{0: 0, 1: 4, 2: 9}, {0: 0, 1: 2, 2: 3}]
+
+
 def test_late_epochs_follow_a_whole_shorter_run():
     def rates(settings):
         schedule = schedules.build_schedule(settings, 10)
@@ -130,6 +143,7 @@ def test_fine_tuning_with_fit_learns_new_parts(tmp_path):
         ("[training]\nepoch = 3", "Did you mean 'epochs'"),
         ("[training]\nlate_share = 1", "below 1"),
         ("[training]\nlate_points = 0", "positive"),
+        ("[training]\nlate_weighting = -1", "0 or more"),
         ("format = 2", "later"),
         ("[data", "recipe.toml"),
         ("", "data"),
