@@ -55,8 +55,7 @@ class EdgeConv(PointLayer):
         if learning:
             pooled = self._pool_and_learn(own, other, neighbors, mask)
         else:
-            kernel, shift = self.second.folded()
-            pooled = pooled_edges(own, other, neighbors, kernel, ops.cast(shift, x.dtype))
+            pooled = pooled_edges(own, other, neighbors, *self.second.folded())
         sums_to_means = ops.convert_to_tensor([1.0] * self.edge_units + [1 / k] * self.edge_units, pooled.dtype)
         return self.fuse(pooled * sums_to_means, mask=mask, training=training)
 

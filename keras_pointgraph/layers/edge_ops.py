@@ -33,7 +33,7 @@ def pooled_edges(own: Tensor, other: Tensor, neighbors: Tensor, kernel: Tensor, 
     """[max_j e_ij, Σ_j e_ij] for e_ij = ReLU(z_ij + shift) and z_ij = ReLU(own_i + other_j) · kernel."""
 
     def pool(own: Tensor, other: Tensor, near: Tensor) -> Tensor:
-        edges = ops.relu(project(_hidden(own, other, near), kernel) + shift)
+        edges = project(_hidden(own, other, near), kernel, shift, relu=True)
         return ops.concatenate([ops.max(edges, axis=0), ops.sum(edges, axis=0)], axis=-1)
 
     return _by_cloud(pool, own, other, neighbors)

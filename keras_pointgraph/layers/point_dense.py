@@ -44,13 +44,12 @@ class PointDense(PointLayer):
         learning_norm = self.batch_norm and self.norm.learns(training)
         kernel, offset = (self.kernel, None) if learning_norm else self.folded()
         width = x.shape[-1]
-        if context is None:
+        if context is not None:
+            y = project(x, kernel[:width]) + ops.cast(project(context, kernel[width:], offset), x.dtype)
+        elif learning_norm:
             y = project(x, kernel)
         else:
-            y, shared = project(x, kernel[:width]), ops.cast(project(context, kernel[width:]), "float32")
-            offset = shared if offset is None else shared + offset
-        if offset is not None:
-            y = y + ops.cast(offset, y.dtype)
+            return project(x, kernel, offset, self.relu)
         if learning_norm:
             y = self.norm(y, real=mask, training=True)
         return ops.relu(y) if self.relu else y

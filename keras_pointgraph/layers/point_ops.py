@@ -72,10 +72,11 @@ def products(rows: Tensor, columns: Tensor) -> Tensor:
     return ops.matmul(rows, ops.swapaxes(columns, 1, 2))
 
 
-def project(x: Tensor, kernel: Tensor) -> Tensor:
-    """x · kernel over the last axis, as one flat matrix product."""
+def project(x: Tensor, kernel: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
+    """x · kernel over the last axis, as one flat matrix product, into which TensorFlow fuses the bias and the ReLU."""
     flat = ops.matmul(ops.reshape(x, (-1, x.shape[-1])), ops.cast(kernel, x.dtype))
-    return ops.reshape(flat, (*ops.shape(x)[:-1], kernel.shape[-1]))
+    flat = flat if bias is None else ops.add(flat, ops.cast(bias, x.dtype))
+    return ops.reshape(ops.relu(flat) if relu else flat, (*ops.shape(x)[:-1], kernel.shape[-1]))
 
 
 def flat_rows(rows: Tensor, count: Tensor) -> Tensor:
