@@ -13,7 +13,7 @@ from benchmarks.contest import fresh
 from benchmarks.features import duration
 from benchmarks.pages import Rows, replace_section, table
 from keras_pointgraph.geometry import generated
-from keras_pointgraph.training.devices import cpu_has_bfloat16
+from keras_pointgraph.processor import cpu_has_bfloat16
 
 PEERS = {
     "RGCNN": ("PyTorch eager", "torch.compile"),

@@ -15,6 +15,7 @@ from keras_pointgraph.layers import NormalizePoints, PointDense
 from keras_pointgraph.layers.base import constructor_arguments
 from keras_pointgraph.layers.point_ops import Tensor, loop_free
 from keras_pointgraph.models.batches import Prepared, checked, named_channels
+from keras_pointgraph.processor import cpu_has_bfloat16
 from keras_pointgraph.spec import InputSpec, categories_of
 
 SpecLike = InputSpec | Mapping[str, Any] | None
@@ -129,6 +130,16 @@ class PointModel(keras.Model):
         """Whether arithmetic bounds its speed. Narrow networks wait for memory instead."""
         return self.count_params() >= 1_000_000
 
+    @property
+    def wants_xla(self) -> bool:
+        """Whether XLA repays its compilation within a few steps.
+
+        It fuses the work on edges. Matrix products are faster without it on a CPU with bfloat16 instructions, where
+        TensorFlow hands them to oneDNN.
+        """
+        slow_products = self.dtype_policy.name == "float32" and not cpu_has_bfloat16()
+        return self.is_wide and (self.neighbor_count > 0 or slow_products)
+
     def default_metrics(self) -> list[keras.metrics.Metric]:
         """Accuracy, then the task's own scores; the last is the one to choose checkpoints by."""
         spec = self.spec
@@ -143,10 +154,10 @@ class PointModel(keras.Model):
     def compile(self, optimizer: Any = "adamw", loss: Any = None, *args: Any, **kwargs: Any) -> None:
         """As in Keras, with the task's loss and metrics unless others are given.
 
-        A wide float32 network on one device uses XLA by default, which repays its compilation within a few steps.
+        On one device, XLA is the default for a network that `wants_xla`.
         """
         replicated = hasattr(self.output_layer.kernel.value, "distribute_strategy")
-        if self.is_wide and self.dtype_policy.name == "float32" and not replicated and len(args) < 6:
+        if self.wants_xla and not replicated and len(args) < 6:
             kwargs.setdefault("jit_compile", keras.backend.backend() == "tensorflow" or "auto")
         if len(args) < 2 and kwargs.get("metrics") is None:
             kwargs["metrics"] = self.default_metrics()

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -11,6 +10,7 @@ import keras
 from keras_pointgraph.datasets.feed import Feed
 from keras_pointgraph.datasets.pipelines import pipeline
 from keras_pointgraph.models import PointModel
+from keras_pointgraph.processor import cpu_has_bfloat16
 
 XLA_STEPS = 500  # XLA shortens a narrow network's step by a quarter, so compiling pays only in a run this long
 
@@ -56,13 +56,7 @@ class TensorFlowCpu(Devices):
         return "mixed_bfloat16" if cpu_has_bfloat16() and model.is_wide else "float32"
 
     def use_xla(self, model: PointModel, steps: int) -> bool | str:
-        return (model.is_wide or steps >= XLA_STEPS) and model.dtype_policy.name == "float32"
-
-
-def cpu_has_bfloat16() -> bool:
-    """Without these instructions, bfloat16 is emulated and slower than float32."""
-    cpuinfo = Path("/proc/cpuinfo")
-    return cpuinfo.exists() and bool({"avx512_bf16", "amx_bf16"} & set(cpuinfo.read_text().split()))
+        return model.wants_xla if model.is_wide else steps >= XLA_STEPS and model.dtype_policy.name == "float32"
 
 
 @functools.cache
