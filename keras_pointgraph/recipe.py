@@ -28,7 +28,7 @@ class Settings:
     decay_rate: float | None = None  # multiply the rate by this every `decay_epochs`; by default, a cosine
     decay_epochs: int = 1
     warmup: float = 0.03  # the cosine's share of steps spent rising
-    late_share: float = 0.0  # of the epochs, rounded down; for these last ones, the rate's schedule starts again
+    late_share: float = 0.0  # of the epochs, rounded down; for these last ones, the optimiser starts again
     late_learning_rate: float | None = None  # by default, `learning_rate`
     late_points: int | None = None  # in each of their clouds; by default, the spec's `sample_points`
     late_weighting: float = 1.0  # the power to which they raise the data's class weights; 0 weighs all alike

@@ -72,6 +72,14 @@ def build_optimizer(settings: Settings, steps_per_epoch: int) -> keras.optimizer
     return optimizer
 
 
+def forget_moments(optimizer: keras.optimizers.Optimizer) -> None:
+    """What follows then depends on the weights and the step alone, not on earlier gradients."""
+    optimizer = getattr(optimizer, "inner_optimizer", optimizer)
+    for variable in optimizer.variables:
+        if variable.ndim:
+            variable.assign(keras.ops.zeros_like(variable))
+
+
 def add_l2(model: models.PointModel, strength: float) -> None:
     """Adam's coupled weight decay: the gradient of each kernel gains strength × kernel."""
     for weight in model.trainable_weights:

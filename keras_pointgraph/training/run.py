@@ -17,7 +17,7 @@ from keras_pointgraph.files import PathLike
 from keras_pointgraph.losses import PointCrossentropy
 from keras_pointgraph.models import PointModel
 from keras_pointgraph.recipe import Recipe
-from keras_pointgraph.training.building import add_l2, build_model, build_optimizer
+from keras_pointgraph.training.building import add_l2, build_model, build_optimizer, forget_moments
 from keras_pointgraph.training.devices import find_devices
 from keras_pointgraph.training.run_folder import Progress, RunFolder
 
@@ -87,7 +87,8 @@ def train(
     while progress.step < settings.epochs * steps and not keeper.out_of_time:
         epoch, skip = divmod(progress.step, steps)
         report(f"Epoch {epoch + 1} of {settings.epochs}")
-        if epoch == settings.early_epochs:
+        if (epoch, skip) == (settings.early_epochs, 0):
+            forget_moments(model.optimizer)
             model.train_function = None  # or Keras would trace a slower step, for clouds of any size
         devices.fit_epoch(model, feeds if epoch < settings.early_epochs else late_feeds, epoch, skip, [keeper], verbose)
     folder.save_log(progress)

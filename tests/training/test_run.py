@@ -107,6 +107,19 @@ def test_late_epochs_soften_the_class_weights(tmp_path, monkeypatch):
     assert weights == [{0: 0, 1: 4, 2: 9}, {0: 0, 1: 2, 2: 3}]
 
 
+def test_late_epochs_start_without_moments(data, tmp_path, monkeypatch):
+    starts, fit_epoch = [], devices.Devices.fit_epoch
+
+    def noting(self, model, *arguments):
+        step, *moments = map(helpers.keras.ops.convert_to_numpy, model.optimizer.variables)
+        starts.append((int(step), any(moment.any() for moment in moments)))
+        fit_epoch(self, model, *arguments)
+
+    monkeypatch.setattr(devices.Devices, "fit_epoch", noting)
+    train(RECIPE.replace(epochs=4, late_share=0.5), data, tmp_path, verbose=0)
+    assert starts == [(0, False), (5, True), (10, False), (15, True)]
+
+
 def test_late_epochs_follow_a_whole_shorter_run():
     def rates(settings):
         schedule = schedules.build_schedule(settings, 10)
