@@ -5,6 +5,9 @@ from typing import Any
 
 import keras
 
+from keras_pointgraph.layers.gpus import keep_float32_exact
+
+keep_float32_exact()
 serializable = keras.saving.register_keras_serializable(package="keras_pointgraph")
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import keras
 from keras import ops
 
+from keras_pointgraph.layers.gpus import on_gpu
 from keras_pointgraph.layers.point_ops import Tensor, flat_rows, loops_allowed, project
 
-CLOUD_EDGES = 2**15  # clouds with more edges than this take turns, and so reuse one block of memory
+CLOUD_EDGES = 2**15  # on a CPU, clouds with more edges than this take turns, and so reuse one block of memory
 
 
 def gather_neighbors(x: Tensor, neighbors: Tensor) -> Tensor:
@@ -102,7 +103,7 @@ def _scatter(edges: Tensor, neighbors: Tensor) -> Tensor:
 def _by_cloud(function: Callable[..., Any], *batches: Tensor) -> Any:
     """`function(*batches)`, one cloud at a time if they are large. The last batch is the neighbours."""
     clouds, count, k = batches[-1].shape
-    if not loops_allowed() or clouds == 1 or count is None or count * k <= CLOUD_EDGES:
+    if not loops_allowed() or clouds == 1 or count is None or count * k <= CLOUD_EDGES or on_gpu():
         return function(*batches)
 
     def alone(cloud: list[Tensor]) -> Any:

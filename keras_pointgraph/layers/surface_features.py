@@ -7,6 +7,7 @@ from keras import ops
 
 from keras_pointgraph.layers.base import PointLayer, serializable
 from keras_pointgraph.layers.edge_ops import gather_neighbors
+from keras_pointgraph.layers.gpus import on_gpu
 from keras_pointgraph.layers.point_ops import Tensor, distance_factors, for_rows, products
 
 PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
@@ -66,7 +67,8 @@ class SurfaceFeatures(PointLayer):
             windows = [ops.exp(closeness * (0.5 / radius**2)) for radius in self.radii]
             return ops.concatenate([ops.matmul(window, powers) for window in windows], axis=-1)
 
-        totals = ops.transpose(for_rows(sums, distance_factors(points)[0], CACHED_POINTS), (2, 0, 1))
+        totals = for_rows(sums, distance_factors(points)[0], None if on_gpu() else CACHED_POINTS)
+        totals = ops.transpose(totals, (2, 0, 1))
         means = [totals[i::10] / totals[9::10] for i in range(9)]
         return [means[i] - points[..., i] for i in range(3)] + _covariances(means)
 

@@ -9,6 +9,7 @@ import keras
 
 from keras_pointgraph.datasets.feed import Feed
 from keras_pointgraph.datasets.pipelines import pipeline
+from keras_pointgraph.layers.gpus import on_gpu
 from keras_pointgraph.models import PointModel
 from keras_pointgraph.processor import cpu_has_bfloat16
 
@@ -59,11 +60,26 @@ class TensorFlowCpu(Devices):
         return model.wants_xla if model.is_wide else steps >= XLA_STEPS and model.dtype_policy.name == "float32"
 
 
+class JaxGpu(Devices):
+    def __init__(self) -> None:
+        import jax
+
+        self.gpu = jax.devices()[0]
+        self.description = self.gpu.device_kind
+
+    def precision(self, model: PointModel) -> str:
+        return gpu_precision(float(getattr(self.gpu, "compute_capability", 0)))
+
+
+def gpu_precision(compute_capability: float) -> str:
+    return "mixed_bfloat16" if compute_capability >= 8 else "mixed_float16" if compute_capability >= 7 else "float32"
+
+
 @functools.cache
 def find_devices() -> Devices:
     """All devices there are. To join a cluster, call this before anything else uses TensorFlow."""
     if keras.backend.backend() != "tensorflow":
-        return Devices()
+        return JaxGpu() if on_gpu() else Devices()
     from keras_pointgraph.training.strategies import find_strategy
 
     return find_strategy() or TensorFlowCpu()

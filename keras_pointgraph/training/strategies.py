@@ -12,7 +12,7 @@ from keras_pointgraph.datasets.feed import Feed
 from keras_pointgraph.datasets.pipelines import pipeline
 from keras_pointgraph.errors import InputError, WorkerLost
 from keras_pointgraph.models import PointModel
-from keras_pointgraph.training.devices import Devices
+from keras_pointgraph.training.devices import Devices, gpu_precision
 
 LOST_PEER = (
     tf.errors.UnavailableError,
@@ -32,8 +32,7 @@ class Mirrored(Devices):
         self.description = f"{self.replicas} × {names}"
 
     def precision(self, model: PointModel) -> str:
-        oldest = min((gpu.get("compute_capability", (0,))[0] for gpu in self.gpus), default=0)
-        return "mixed_bfloat16" if oldest >= 8 else "mixed_float16" if oldest >= 7 else "float32"
+        return gpu_precision(min((gpu.get("compute_capability", (0,))[0] for gpu in self.gpus), default=0))
 
     def use_xla(self, model: PointModel, steps: int) -> bool | str:
         return "auto" if self.replicas == 1 else False
