@@ -35,6 +35,8 @@ class Settings:
     label_smoothing: float = 0.0
     iou_weight: float = 0.0  # see `losses.PointCrossentropy`
     balance: float = 0.0  # see `datasets.feed.Feed`
+    wall_hangings: list[str] | None = None  # likewise
+    closed_share: float = 0.0  # likewise
     validation_batches: int | None = None
     train_on_validation: bool = False  # for a final run, which then keeps its last weights
     freeze: bool = False  # train only the output layer

@@ -4,14 +4,14 @@ import copy
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from keras_pointgraph.datasets.dataset import Dataset, Example
 from keras_pointgraph.errors import InputError
-from keras_pointgraph.geometry import objects, scenes
+from keras_pointgraph.geometry import objects, room_edits, scenes
 from keras_pointgraph.geometry.neighbors import neighbors_of_each
 from keras_pointgraph.geometry.surface import Surface, measured_surface, model_points
 from keras_pointgraph.spec import UNLABELLED
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from keras_pointgraph.models import PointModel
 
 SHUFFLE_CROPS = 512
+BARE_SHARE = 0.35
 Sample = tuple[Surface, int]  # with the object's class or category
 
 
@@ -31,6 +32,8 @@ class Feed:
         balance: from 0 to 1, how much more often rare categories, or tiles round rare classes, are drawn.
         limit: use at most so many batches a pass.
         shard: (this worker, all workers). Each gets its own clouds and an equal number of batches.
+        wall_hangings: classes of a room that give way to "wall" in a share of the draws; see `room_edits`.
+        closed_share: of the draws of a room, the share that gain a whole ceiling and floor.
     """
 
     def __init__(
@@ -44,12 +47,18 @@ class Feed:
         balance: float = 0.0,
         limit: int | None = None,
         shard: tuple[int, int] = (0, 1),
+        wall_hangings: Sequence[str] | None = None,
+        closed_share: float = 0.0,
     ) -> None:
         if batch_size < 1:
             raise InputError(f"`batch_size` must be 1 or more, not {batch_size}.")
         self.data, self.split, self.spec, self.batch_size, self.seed = data, split, model.spec, batch_size, seed
         self.training = split == "train" if training is None else training
-        self.balance, self.shard = balance, shard
+        self.balance, self.shard, self.wall_hangings, self.closed_share = balance, shard, wall_hangings, closed_share
+        if wall_hangings:
+            room_edits.require_room(self.spec, ["wall", *wall_hangings])
+        if closed_share:
+            room_edits.require_room(self.spec, ["floor", "ceiling"])
         self.takes_category, self.neighbor_count = model.takes_category, model.neighbor_count
         self.class_numbers = data.class_numbers(self.spec)
         model.require_named_channels()
@@ -131,6 +140,10 @@ class Feed:
             if not self.steps:  # the first pass, which counts the crops
                 scenes.require_metres(surface, self.spec, example.cloud.name)
             surface = scenes.cleaned_scene(surface, self.spec)
+            if self.wall_hangings and rng.random() < BARE_SHARE:
+                surface = room_edits.bare_walls(surface, self.spec, self.wall_hangings, rng)
+            if self.closed_share and rng.random() < self.closed_share:
+                surface = room_edits.closed_room(surface, self.spec, rng)
             for crop in scenes.training_crops(surface, self.spec, rng, self.training, self.balance):
                 yield Surface((crop.points - crop.points[0]).astype(np.float32), crop.features, crop.labels), UNLABELLED
 

@@ -9,6 +9,7 @@ from keras import ops
 from keras_pointgraph.errors import InputError
 from keras_pointgraph.layers import KNNGraph, PS2Encoder, SurfaceFeatures
 from keras_pointgraph.layers.base import require_positive, serializable
+from keras_pointgraph.layers.context_swap import ContextSwap
 from keras_pointgraph.layers.point_dropout import PointDropout
 from keras_pointgraph.layers.point_ops import Tensor, masked_max, masked_mean
 from keras_pointgraph.models.base import AugmentationOptions, PointModel, SpecLike
@@ -32,6 +33,8 @@ class PS2Net(PointModel):
         stem: the width of a pointwise layer before the encoders, which the head sees too; 0 for none.
         spec: an `InputSpec`, or changes to the default one.
         augmentation: options by name; see `kpg.augmentation.BY_NAME`.
+        context_swap: in training, give this share of the tiles another tile's global vector, at each encoder. A network
+            that can always trust them learns its few scans by heart, and mislabels plain walls in any other kind.
 
     >>> sum(int(np.prod(weight.shape)) for weight in PS2Net().trainable_weights)
     1943501
@@ -54,6 +57,7 @@ class PS2Net(PointModel):
         stem: int = 0,
         spec: SpecLike = None,
         augmentation: AugmentationOptions = None,
+        context_swap: float = 0.0,
         **kwargs: Any,
     ) -> None:
         default: dict[str, Any] = {"task": "scene", "normalization": "tile", "sample_points": 4096}
@@ -77,6 +81,9 @@ class PS2Net(PointModel):
             width += self.surface.compute_output_shape((3,))[-1] + 2
         if stem:
             self.stem_unit, width = self.unit(width, stem, "stem"), stem + 3
+        self.context_swap = context_swap
+        if context_swap:
+            self.swap = ContextSwap(context_swap, dtype=policy, name="swap")
         self.encoder_layers = []
         for index in range(encoders):
             encoder = PS2Encoder(units, edge_units, clusters, ablation, True, dtype=policy, name=f"encoder_{index}")
@@ -115,7 +122,7 @@ class PS2Net(PointModel):
             chosen = nearest[..., : self.neighbors * step : step]
             x, context = encoder(x, chosen, context=shared[-1] if shared else None, mask=mask, training=training)
             local.append(x)
-            shared.append(context)
+            shared.append(self.swap(context, training=training) if self.context_swap else context)
         return local, shared
 
     def cluster_assignments(self, inputs: Mapping[str, Tensor]) -> list[Tensor]:

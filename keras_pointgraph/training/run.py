@@ -55,7 +55,8 @@ def train(
 
     data = JoinedSplits(data) if settings.train_on_validation else data
     batch_size, shard = devices.share(settings.batch_size), (devices.worker, devices.workers)
-    feeds = [Feed(data, "train", model, batch_size, settings.seed, balance=settings.balance, shard=shard)]
+    drawing: dict[str, Any] = {name: getattr(settings, name) for name in ("balance", "wall_hangings", "closed_share")}
+    feeds = [Feed(data, "train", model, batch_size, settings.seed, shard=shard, **drawing)]
     if data.sizes.get("val"):
         feeds.append(
             Feed(data, "val", model, batch_size, settings.seed, limit=settings.validation_batches, shard=shard)
