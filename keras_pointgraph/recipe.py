@@ -51,6 +51,10 @@ class Settings:
                 raise InputError(f"`{name}` must be a positive number, not {value!r}.")
         if not 0 <= self.late_share < 1:
             raise InputError(f"`late_share` must be at least 0 and below 1, not {self.late_share!r}.")
+        if not 0 <= self.closed_share <= 1:
+            raise InputError(f"`closed_share` must be from 0 to 1, not {self.closed_share!r}.")
+        if not isinstance(self.wall_hangings, list | None):
+            raise InputError(f"`wall_hangings` must be a list of classes, not {self.wall_hangings!r}.")
         if not 0 <= self.late_weighting < math.inf:
             raise InputError(f"`late_weighting` must be 0 or more, not {self.late_weighting!r}.")
 

@@ -1,10 +1,11 @@
-"""The precision and the compiler that a CPU run is given."""
+"""The precision and the compiler that a run is given."""
 
 import pytest
 
 import keras_pointgraph as kpg
 from keras_pointgraph.models import base
 from keras_pointgraph.training import devices
+from tests import helpers
 
 
 @pytest.fixture(params=[True, False], ids=["with bfloat16", "without bfloat16"])
@@ -30,3 +31,10 @@ def test_a_narrow_network_stays_in_float32_and_is_compiled_only_for_a_long_run(h
     cpu, model = devices.TensorFlowCpu(), kpg.models.PointGraphSegmenter()
     assert cpu.precision(model) == "float32"
     assert [cpu.use_xla(model, steps) for steps in (10, 10_000)] == [False, True]
+
+
+@helpers.tensorflow_only
+def test_a_gpu_may_not_round_the_factors_of_float32_products():
+    import tensorflow as tf
+
+    assert not tf.config.experimental.tensor_float_32_execution_enabled()

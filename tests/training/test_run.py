@@ -157,6 +157,8 @@ def test_fine_tuning_with_fit_learns_new_parts(tmp_path):
         ("[training]\nlate_share = 1", "below 1"),
         ("[training]\nlate_points = 0", "positive"),
         ("[training]\nlate_weighting = -1", "0 or more"),
+        ("[training]\nclosed_share = 20", "from 0 to 1"),
+        ("[training]\nwall_hangings = 'picture'", "a list of classes"),
         ("format = 2", "later"),
         ("[data", "recipe.toml"),
         ("", "data"),
