@@ -1,9 +1,7 @@
 """A recipe: plain data that says what to train, on what, and how."""
 
 import dataclasses
-import functools
 import json
-import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +12,8 @@ from keras_pointgraph.errors import InputError, unknown_name
 from keras_pointgraph.files import PathLike
 
 FORMAT = 1
+DRAWING = ("balance", "wall_hangings", "closed_share")  # the settings that `datasets.feed.Feed` takes
+LATE_CHANGES = (*DRAWING, "augmentation", "context_swap")  # none of these changes what given weights predict
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Settings:
     late_share: float = 0.0  # of the epochs, rounded down; for these last ones, the optimiser starts again
     late_learning_rate: float | None = None  # by default, `learning_rate`
     late_points: int | None = None  # in each of their clouds; by default, the spec's `sample_points`
-    late_weighting: float = 1.0  # the power to which they raise the data's class weights; 0 weighs all alike
+    late_changes: dict[str, Any] | None = None  # their own values for any of `LATE_CHANGES`
     label_smoothing: float = 0.0
     iou_weight: float = 0.0  # see `losses.PointCrossentropy`
     balance: float = 0.0  # see `datasets.feed.Feed`
@@ -55,8 +55,12 @@ class Settings:
             raise InputError(f"`closed_share` must be from 0 to 1, not {self.closed_share!r}.")
         if not isinstance(self.wall_hangings, list | None):
             raise InputError(f"`wall_hangings` must be a list of classes, not {self.wall_hangings!r}.")
-        if not 0 <= self.late_weighting < math.inf:
-            raise InputError(f"`late_weighting` must be 0 or more, not {self.late_weighting!r}.")
+        if not isinstance(self.late_changes, dict | None):
+            raise InputError(f"`late_changes` must be a table, not {self.late_changes!r}.")
+        if self.late_changes:
+            for name in self.late_changes.keys() - set(LATE_CHANGES):
+                raise unknown_name("late change", name, LATE_CHANGES)
+            Settings(**{name: value for name, value in self.late_changes.items() if name in DRAWING})  # checks them
 
     @property
     def early_epochs(self) -> int:
@@ -84,7 +88,10 @@ class Recipe:
             *parents, name = dotted.split(".")
             if not parents or parents[0] not in ("data", "model", "training"):
                 raise InputError(f"Cannot set {dotted!r}. A name starts with data., model. or training.")
-            table = functools.reduce(lambda outer, key: outer.setdefault(key, {}), parents, tables)
+            table = tables
+            for key in parents:
+                table[key] = table.get(key) or {}
+                table = table[key]
             table[name] = value
         return _from_tables(tables)
 

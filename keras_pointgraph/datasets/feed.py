@@ -88,13 +88,6 @@ class Feed:
         feed.specimen = feed._batch([next(feed._samples(np.random.default_rng(0), (0, 1)))])
         return feed
 
-    def with_weighting(self, power: float) -> "Feed":
-        """The same batches, with the class weights raised to a power. A weight of 0 stays 0."""
-        feed = copy.copy(self)
-        if self.weights is not None:
-            feed.weights = np.where(self.weights > 0, self.weights**power, 0).astype(np.float32)
-        return feed
-
     def batches(self, epoch: int = 0, skip: int = 0) -> Iterator[tuple]:
         """One pass of `steps` batches, less the first `skip`. It depends only on the seed and `epoch`."""
         rng = np.random.default_rng([self.seed, epoch if self.training else 0])

@@ -58,8 +58,8 @@ def build_model(recipe: Recipe, classes: Sequence[str] | None = None, **override
         raise InputError(f"The recipe's [model] table is not usable: {str(error).splitlines()[0]}") from error
 
 
-def build_optimizer(settings: Settings, steps_per_epoch: int) -> keras.optimizers.Optimizer:
-    rate = build_schedule(settings, steps_per_epoch)
+def build_optimizer(settings: Settings, early_steps: int, late_steps: int) -> keras.optimizers.Optimizer:
+    rate = build_schedule(settings, early_steps, late_steps)
     if settings.optimizer == "adam":
         return keras.optimizers.Adam(rate)
     if settings.optimizer == "adamw":

@@ -10,7 +10,6 @@ from typing import Any
 import keras
 
 from keras_pointgraph.datasets import Dataset
-from keras_pointgraph.datasets.feed import Feed
 from keras_pointgraph.datasets.joined import JoinedSplits
 from keras_pointgraph.errors import InputError
 from keras_pointgraph.files import PathLike
@@ -19,7 +18,8 @@ from keras_pointgraph.models import PointModel
 from keras_pointgraph.recipe import Recipe
 from keras_pointgraph.training.building import add_l2, build_model, build_optimizer, forget_moments
 from keras_pointgraph.training.devices import find_devices
-from keras_pointgraph.training.run_folder import Progress, RunFolder
+from keras_pointgraph.training.run_folder import Progress, RunFolder, state_variables
+from keras_pointgraph.training.stages import Stage, plan_stages
 
 CHECKPOINT_SECONDS = 60.0
 LOG_SECONDS = 10.0  # drawing the curves takes longer than a very short epoch
@@ -48,53 +48,43 @@ def train(
     model = start or build_model(recipe, data.class_names)
     precision = precision or devices.precision(model)
     report(f"Training on {devices.description} in {precision}.")
-    with devices.scope():
-        model = model.with_config(dtype=precision)
-        if settings.freeze:
-            model.freeze_body()
-
     data = JoinedSplits(data) if settings.train_on_validation else data
-    batch_size, shard = devices.share(settings.batch_size), (devices.worker, devices.workers)
-    drawing: dict[str, Any] = {name: getattr(settings, name) for name in ("balance", "wall_hangings", "closed_share")}
-    feeds = [Feed(data, "train", model, batch_size, settings.seed, shard=shard, **drawing)]
-    if data.sizes.get("val"):
-        feeds.append(
-            Feed(data, "val", model, batch_size, settings.seed, limit=settings.validation_batches, shard=shard)
-        )
-    late = feeds[0].with_points(settings.late_points) if settings.late_points else feeds[0]
-    late_feeds = [late.with_weighting(settings.late_weighting), *feeds[1:]]
-    steps = feeds[0].steps
+    early, late = plan_stages(settings, data, model, precision, devices)
     identity = {
         "settings": {name: value for name, value in recipe.to_dict().items() if name != "about"},
-        "data": [data.class_names, data.sizes, steps],
+        "data": [data.class_names, data.sizes, early.steps],
         "starting weights": start and hashlib.sha256(b"".join(w.tobytes() for w in start.get_weights())).hexdigest(),
     }
     folder = RunFolder(Path(out).expanduser(), identity, writer=devices.worker == 0)
     with devices.scope():
-        if settings.optimizer == "adam" and settings.weight_decay:
-            add_l2(model, settings.weight_decay)
-        loss = PointCrossentropy(settings.label_smoothing, iou_weight=settings.iou_weight)
-        model.compile(
-            build_optimizer(settings, steps), loss, jit_compile=devices.use_xla(model, settings.epochs * steps)
-        )
-        model.optimizer.build(model.trainable_weights)
-        progress = folder.open(recipe, model)
+        for model in [early.model] if late.model is early.model else [early.model, late.model]:
+            if settings.optimizer == "adam" and settings.weight_decay:
+                add_l2(model, settings.weight_decay)
+            loss = PointCrossentropy(settings.label_smoothing, iou_weight=settings.iou_weight)
+            optimizer = build_optimizer(settings, early.steps, late.steps)
+            model.compile(optimizer, loss, jit_compile=devices.use_xla(model, late.last_step))
+            model.optimizer.build(model.trainable_weights)
+        progress = folder.open(recipe, early.model)
     if devices.total(progress.step) != devices.workers * progress.step:
         raise InputError(f"The workers see different checkpoints. Put {folder.path} where all of them can read it.")
     if progress.step:
-        report(f"Resuming at step {progress.step} of {settings.epochs * steps}.")
+        report(f"Resuming at step {progress.step} of {late.last_step}.")
 
-    keeper = _Keeper(folder, progress, steps, deadline, lambda wish: devices.total(wish) > 0)
-    while progress.step < settings.epochs * steps and not keeper.out_of_time:
-        epoch, skip = divmod(progress.step, steps)
+    keeper = _Keeper(folder, progress, early, deadline, lambda wish: devices.total(wish) > 0)
+    while progress.step < late.last_step and not keeper.out_of_time:
+        if keeper.stage is early and progress.step >= late.first_step:
+            keeper.stage = late
+            for ours, theirs in zip(state_variables(late.model), state_variables(early.model), strict=True):
+                ours.assign(keras.ops.convert_to_numpy(theirs))
+            if progress.step == late.first_step:
+                forget_moments(late.model.optimizer)
+            late.model.train_function = None  # or Keras would trace a slower step, for clouds of any size
+        epoch, skip = keeper.stage.place(progress.step)
         report(f"Epoch {epoch + 1} of {settings.epochs}")
-        if (epoch, skip) == (settings.early_epochs, 0):
-            forget_moments(model.optimizer)
-            model.train_function = None  # or Keras would trace a slower step, for clouds of any size
-        devices.fit_epoch(model, feeds if epoch < settings.early_epochs else late_feeds, epoch, skip, [keeper], verbose)
+        devices.fit_epoch(keeper.stage.model, keeper.stage.feeds, epoch, skip, [keeper], verbose)
     folder.save_log(progress)
-    if progress.step < settings.epochs * steps:
-        report(f"Stopped at step {progress.step} of {settings.epochs * steps}. The same command goes on from there.")
+    if progress.step < late.last_step:
+        report(f"Stopped at step {progress.step} of {late.last_step}. The same command goes on from there.")
     return folder.model_file
 
 
@@ -102,10 +92,10 @@ class _Keeper(keras.callbacks.Callback):
     """Counts steps, watches the clock, and writes the checkpoint, the log and the best model."""
 
     def __init__(
-        self, folder: RunFolder, progress: Progress, steps: int, deadline: float, agree: Callable[[bool], bool]
+        self, folder: RunFolder, progress: Progress, stage: Stage, deadline: float, agree: Callable[[bool], bool]
     ) -> None:
         super().__init__()
-        self.folder, self.progress, self.steps, self.deadline, self.agree = folder, progress, steps, deadline, agree
+        self.folder, self.progress, self.stage, self.deadline, self.agree = folder, progress, stage, deadline, agree
         self.out_of_time = False
         self.saved_at, self.logged_at = time.monotonic(), -math.inf
 
@@ -115,7 +105,8 @@ class _Keeper(keras.callbacks.Callback):
         self.progress.step += 1
         self.out_of_time = self.model.stop_training = self.agree(time.monotonic() > self.deadline)
         # An epoch's last step is saved only with its validation, so a kill between the two loses no log row.
-        if self.progress.step % self.steps and self.agree(time.monotonic() > self.saved_at + CHECKPOINT_SECONDS):
+        _, within = self.stage.place(self.progress.step)
+        if within and self.agree(time.monotonic() > self.saved_at + CHECKPOINT_SECONDS):
             self._checkpoint()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -123,7 +114,11 @@ class _Keeper(keras.callbacks.Callback):
         if score is None or progress.best is None or score >= progress.best:
             progress.best = score and float(score)
             self.folder.save_model(self.model)
-        row = {"epoch": progress.step / self.steps, "seconds": progress.seconds + time.monotonic() - self.saved_at}
+        done, within = self.stage.place(progress.step)
+        row = {
+            "epoch": done + within / self.stage.steps,
+            "seconds": progress.seconds + time.monotonic() - self.saved_at,
+        }
         progress.log.append({name: round(float(value), 5) for name, value in {**row, **logs}.items()})
         self._checkpoint()
         if self.saved_at > self.logged_at + LOG_SECONDS:

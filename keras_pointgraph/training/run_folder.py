@@ -61,12 +61,12 @@ class RunFolder:
         for name, value in json.loads(json.dumps(self.identity)).items():
             if state["identity"].get(name, value) != value:
                 raise InputError(f"{self.path} holds a run with other {name}. Repeat its command, or use a new folder.")
-        for variable, value in zip(_state_variables(model), values, strict=True):
+        for variable, value in zip(state_variables(model), values, strict=True):
             variable.assign(value)
         return Progress(**state["progress"])
 
     def save_checkpoint(self, model: PointModel, progress: Progress) -> None:
-        values = [keras.ops.convert_to_numpy(variable) for variable in _state_variables(model)]
+        values = [keras.ops.convert_to_numpy(variable) for variable in state_variables(model)]
         if self.writer:
             state = json.dumps({"format": FORMAT, "identity": self.identity, "progress": vars(progress)})
             with atomic(self.path / "checkpoint.npz") as scratch:
@@ -89,7 +89,7 @@ class RunFolder:
             viz.curves(self.path / "log.csv", path=self.path / "curves.png")
 
 
-def _state_variables(model: PointModel) -> list[keras.Variable]:
+def state_variables(model: PointModel) -> list[keras.Variable]:
     """Weights and the optimiser's state. Loss scaling is left out, so that a run can move between devices."""
     optimizer: Any = getattr(model.optimizer, "inner_optimizer", model.optimizer)
     return [*model.weights, *optimizer.variables]

@@ -94,17 +94,40 @@ def test_late_epochs_take_more_points(data, tmp_path, monkeypatch):
     assert list(dict.fromkeys(sizes)) == [(32, 64), (48, 48)]
 
 
-def test_late_epochs_soften_the_class_weights(tmp_path, monkeypatch):
-    weights, fit_epoch = [], devices.Devices.fit_epoch
+def test_late_epochs_draw_and_augment_in_their_own_way(data, tmp_path, monkeypatch):
+    seen, fit_epoch = [], devices.Devices.fit_epoch
 
     def noting(self, model, feeds, *arguments):
-        weights.append({int(y): float(w) for _, *batch in feeds[0].batches() for y, w in zip(*batch, strict=True)})
+        before = model.get_weights()
         fit_epoch(self, model, feeds, *arguments)
+        seen.append((feeds[0].balance, sorted(model.augmentation), before, model.get_weights()))
 
     monkeypatch.setattr(devices.Devices, "fit_epoch", noting)
-    data = kpg.datasets.from_arrays(helpers.cloud(batch=6), list("abcabc"), validation=0, class_weights=[0, 4, 9])
-    train(RECIPE.replace(epochs=2, late_share=0.5, late_weighting=0.5), data, tmp_path, verbose=0)
-    assert weights == [{0: 0, 1: 4, 2: 9}, {0: 0, 1: 2, 2: 3}]
+    changes = {"training.late_changes.balance": 0.5, "training.late_changes.augmentation.jitter.stddev": 0.01}
+    recipe = RECIPE.replace(epochs=2, late_share=0.5).with_changes({"model.augmentation": {"transform": {}}, **changes})
+    train(recipe, data, tmp_path, verbose=0)
+    assert [epoch[:2] for epoch in seen] == [(0, ["transform"]), (0.5, ["jitter", "transform"])]
+    np.testing.assert_equal(seen[1][2], seen[0][3])
+
+
+def test_late_epochs_of_another_length_resume(tmp_path):
+    rooms = [generated.room(3000, seed) for seed in range(2)]
+    data = kpg.datasets.from_arrays(rooms, classes=generated.ROOM_CLASSES, validation=0)
+    network = {"network": "PS2Net", "encoders": 1, "units": 8, "edge_units": 4, "head": [8], "dropout": 0.0}
+    settings = Settings(2, batch_size=8, late_share=0.5, late_changes={"closed_share": 1.0, "context_swap": 1e-9})
+    recipe = kpg.training.Recipe({}, {**network, "spec": {"sample_points": 256}}, settings)
+    whole, said = train(recipe, data, tmp_path / "whole", verbose=0), []
+    for minutes in (0, 0, 0, None):
+        parts = train(recipe, data, tmp_path / "parts", max_minutes=minutes, report=said.append, verbose=0)
+    assert "Resuming at step 3 of 11." in said  # two early steps, and nine on the closed rooms
+    for ours, theirs in zip(*(kpg.zoo.load(file).get_weights() for file in (parts, whole)), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+def test_a_late_change_that_the_network_lacks_is_refused_at_once(data, tmp_path):
+    with pytest.raises(kpg.InputError, match="late_changes.*context_swap"):
+        train(RECIPE.replace(late_share=0.5, late_changes={"context_swap": 0.1}), data, tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_late_epochs_start_without_moments(data, tmp_path, monkeypatch):
@@ -122,7 +145,7 @@ def test_late_epochs_start_without_moments(data, tmp_path, monkeypatch):
 
 def test_late_epochs_follow_a_whole_shorter_run():
     def rates(settings):
-        schedule = schedules.build_schedule(settings, 10)
+        schedule = schedules.build_schedule(settings, 10, 10)
         return [float(schedule(step)) for step in range(10 * settings.epochs)]
 
     both = Settings(7, learning_rate=0.1, warmup=0.1, late_share=0.3, late_learning_rate=0.02)
@@ -156,7 +179,8 @@ def test_fine_tuning_with_fit_learns_new_parts(tmp_path):
         ("[training]\nepoch = 3", "Did you mean 'epochs'"),
         ("[training]\nlate_share = 1", "below 1"),
         ("[training]\nlate_points = 0", "positive"),
-        ("[training]\nlate_weighting = -1", "0 or more"),
+        ("[training.late_changes]\nvoxel = 1", "late change"),
+        ("[training.late_changes]\nclosed_share = 2", "from 0 to 1"),
         ("[training]\nclosed_share = 20", "from 0 to 1"),
         ("[training]\nwall_hangings = 'picture'", "a list of classes"),
         ("format = 2", "later"),
