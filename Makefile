@@ -1,5 +1,5 @@
 # Each target sets up its own virtual environment in .venv.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test test-all lint lab benchmark

@@ -77,11 +77,11 @@ class Recipe:
     about: dict[str, Any] = field(default_factory=dict)  # `dataset`, and `paper`: published scores to show beside ours
     format: int = FORMAT
 
-    def replace(self, **settings: Any) -> "Recipe":
+    def replace(self, **settings: Any) -> Recipe:
         """A copy with other training settings."""
         return dataclasses.replace(self, training=dataclasses.replace(self.training, **settings))
 
-    def with_changes(self, changes: Mapping[str, Any]) -> "Recipe":
+    def with_changes(self, changes: Mapping[str, Any]) -> Recipe:
         """A copy with values set by dotted name, such as `{"model.spec.voxel": 0.05}`."""
         tables = self.to_dict()
         for dotted, value in changes.items():

@@ -1,5 +1,7 @@
 """What every data set offers: labelled examples, and batches for `model.fit`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -52,7 +54,7 @@ class Dataset:
     def _examples(self, split: str, seed: int | None) -> Iterator[Example]:
         raise NotImplementedError
 
-    def batches(self, split: str, model: "PointModel", batch_size: int = 16, seed: int = 0, **options: Any) -> Any:
+    def batches(self, split: str, model: PointModel, batch_size: int = 16, seed: int = 0, **options: Any) -> Any:
         """Batches of (inputs, labels[, weights]) as the model's input spec wants them, for `fit` and `evaluate`.
 
         A `tf.data.Dataset` under TensorFlow, otherwise a `keras.utils.PyDataset`. "train" is drawn afresh on every

@@ -1,5 +1,7 @@
 """Seeded NumPy batches from a data set, as a model's input spec wants them."""
 
+from __future__ import annotations
+
 import copy
 import dataclasses
 import itertools
@@ -40,7 +42,7 @@ class Feed:
         self,
         data: Dataset,
         split: str,
-        model: "PointModel",
+        model: PointModel,
         batch_size: int = 16,
         seed: int = 0,
         training: bool | None = None,
@@ -80,7 +82,7 @@ class Feed:
         self.weights = self._class_weights(frequencies[1:]) if self.training else None
         self.specimen = self._batch([last])  # shows a batch's structure
 
-    def with_points(self, count: int) -> "Feed":
+    def with_points(self, count: int) -> Feed:
         """The same number of batches, of clouds of `count` points. An object's further points come from its support."""
         feed, spec = copy.copy(self), self.spec
         support = spec.support_points and max(0, spec.sample_points + spec.support_points - count)

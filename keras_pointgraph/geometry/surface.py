@@ -26,7 +26,7 @@ class Surface:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Surface":
+    def __getitem__(self, rows: np.ndarray | slice) -> Surface:
         return Surface(self.points[rows], self.features[rows], None if self.labels is None else self.labels[rows])
 
 

@@ -23,7 +23,7 @@ class Runner:
             self.serving.jit_compile = False
 
     @classmethod
-    def of(cls, model: PointModel) -> "Runner":
+    def of(cls, model: PointModel) -> Runner:
         if model.runner is None:
             model.runner = cls(model)
         return model.runner

@@ -73,7 +73,7 @@ def _read_ascii(path: Path, file: BinaryIO, element: Element, first_line: int) -
             for words in element.properties[:corners]:
                 at += 1 + (int(cells[at]) if words[0] == "list" else 0)
             polygons.append(tuple(int(cells[at + 1 + corner]) for corner in range(int(cells[at]))))
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             raise InputError(f"{path}: line {number} is not a whole {element.name}. {AGAIN}") from None
     return b"".join(lines), polygons
 

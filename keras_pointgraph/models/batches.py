@@ -27,7 +27,7 @@ class Prepared:
     def measured(self) -> Tensor:
         return ops.concatenate([self.points, *self.features], axis=-1)
 
-    def reordered(self, rows: Tensor) -> "Prepared":
+    def reordered(self, rows: Tensor) -> Prepared:
         """Each cloud's points in the order `rows` (B, N), without `neighbors`."""
         features = [take_rows(channel, rows) for channel in self.features]
         return Prepared(

@@ -28,7 +28,7 @@ class Scores:
     shapes: list[tuple[int, float]] = field(default_factory=list)  # each shape's category and IoU
     voxels: np.ndarray = field(default_factory=lambda: np.zeros(2, np.int64))  # right, and all
 
-    def __add__(self, other: "Scores") -> "Scores":
+    def __add__(self, other: Scores) -> Scores:
         counts = ("confusion", "clouds", "shapes", "voxels")
         return replace(self, **{name: getattr(self, name) + getattr(other, name) for name in counts})
 

@@ -111,5 +111,5 @@ def _columns(history: Any) -> Mapping[str, Sequence[Any]]:
 def _number(cell: Any) -> float:
     try:
         return float(cell)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.nan

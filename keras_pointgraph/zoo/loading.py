@@ -1,5 +1,7 @@
 """Loading a preset or a user's .keras file."""
 
+from __future__ import annotations
+
 import hashlib
 import io
 import os
@@ -24,7 +26,7 @@ def load(
     pretrained: bool = True,
     freeze: bool = False,
     dtype: str = "float32",
-) -> "PointModel":
+) -> PointModel:
     """A preset by name, or a saved .keras file. It needs no network.
 
     Args:
@@ -77,7 +79,7 @@ def recipe_behind(name: PathLike) -> Recipe | None:
     return read_recipe(stored) if stored.is_file() and (path.is_dir() or path.name == "model.keras") else None
 
 
-def _from_preset(name: str, pretrained: bool, dtype: str) -> "PointModel":
+def _from_preset(name: str, pretrained: bool, dtype: str) -> PointModel:
     record = registry.preset(name)
     import numpy as np
 
@@ -95,7 +97,7 @@ def _from_preset(name: str, pretrained: bool, dtype: str) -> "PointModel":
     return model
 
 
-def _from_file(path: Path, dtype: str) -> "PointModel":
+def _from_file(path: Path, dtype: str) -> PointModel:
     path = path / "model.keras" if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path} does not exist. Give a .keras file, or a preset: {', '.join(registry.names())}.")

@@ -53,7 +53,7 @@ def test_equation_7_and_theorem_1():
     layer, x = built(smoothness=0.5), cloud(width=4)
     y = array(layer(x, training=True))
     laplacians = [reference.laplacian(points.astype(float)) for points in x]
-    direct = np.mean(list(map(reference.smoothness, y, laplacians)))
+    direct = np.mean(list(map(reference.smoothness, y, laplacians, strict=True)))
     spectra = zip(y, map(np.linalg.eigh, laplacians), strict=True)
     spectral = np.mean([(values[:, None] * np.square(basis.T @ signal)).sum() for signal, (values, basis) in spectra])
     assert float(array(layer.losses[0])) == pytest.approx(0.5 * direct, rel=1e-4)

@@ -19,7 +19,7 @@ def chair(num_points: int = 2048, seed: int = 0) -> PointCloud:
 
     solids: list[Solid] = [Box(seat, (-x, height - cushion, -z), (x, height, z))]
     solids += _legs(leg, x, z, height - cushion, post)
-    gap = rng.choice([0.0, 0.12])  # between the seat and the backrest
+    gap = float(rng.choice([0.0, 0.12]))  # between the seat and the backrest
     backrest = [Box(back, (0, gap, -z), (0.04, rise, z))]
     backrest += [Box(back, (0, -0.01, side * z), (0.04, gap, side * (z - post))) for side in (-1, 1)]
     solids += placed(backrest, (-x, height, 0), lean)
