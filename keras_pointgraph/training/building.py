@@ -77,7 +77,7 @@ def forget_moments(optimizer: keras.optimizers.Optimizer) -> None:
     optimizer = getattr(optimizer, "inner_optimizer", optimizer)
     for variable in optimizer.variables:
         if variable.ndim:
-            variable.assign(keras.ops.zeros_like(variable))
+            variable.assign(keras.ops.zeros(variable.shape, variable.dtype))
 
 
 def add_l2(model: models.PointModel, strength: float) -> None:

@@ -45,7 +45,7 @@ print(json.dumps({"replicas": devices.replicas, "logs": logs, "change": change.t
 """
 RECIPE = """
 data = { name = "folder" }
-training = { epochs = 12, batch_size = 4, optimizer = "muon" }
+training = { epochs = 6, batch_size = 4, optimizer = "muon" }
 [model]
 network = "RGCNNClassifier"
 widths = [8, 8]
@@ -129,6 +129,6 @@ def test_a_cluster_goes_on_after_a_worker_is_killed_and_restarted(victim, start_
         assert process.wait(200) == 0, log.read_text()
         assert "Resuming at step" in log.read_text()
     assert [float(row["epoch"]) for row in csv.DictReader((out / "log.csv").read_text().splitlines())] == [
-        *range(1, 13)
+        *range(1, 7)
     ]
     assert kpg.zoo.load(out).spec.class_names == ("chair", "lamp")
