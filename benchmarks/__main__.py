@@ -23,15 +23,13 @@ LARGE = {"RGCNN": 32_768, "PS²-Net": 65_536}
 TOLERANCE = {"float32": 1e-3, "bfloat16": 0.1}  # of the logits' spread
 
 
-def hardware(ceilings: dict[str, float]) -> str:
+def hardware(*libraries: str) -> str:
     cpuinfo = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ("tensorflow", "keras", "torch"))
-    reached = " and ".join(f"{speed:.0f} in {name}" for name, speed in ceilings.items())
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ("tensorflow", "keras", *libraries))
     return (
         f"{os.cpu_count()} cores of {named[1] if named else platform.processor()}, "
-        f"{'with' if cpu_has_bfloat16() else 'without'} bfloat16 instructions; {versions}. "
-        f"One large float32 matrix product reaches, in GFLOP/s, {reached}."
+        f"{'with' if cpu_has_bfloat16() else 'without'} bfloat16 instructions; {versions}."
     )
 
 
@@ -85,10 +83,12 @@ def main(networks: bool = True, finished_features: bool = True) -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if networks:
         ceilings = {name: fresh(contest.matrix_ceiling, name) for name in ("TensorFlow", "XLA", "PyTorch")}
-        replace_section("performance.md", "networks", hardware(ceilings), *network_tables(max(ceilings.values())))
+        reached = " and ".join(f"{speed:.0f} in {name}" for name, speed in ceilings.items())
+        machine = f"{hardware('torch')} One large float32 matrix product reaches, in GFLOP/s, {reached}."
+        replace_section("performance.md", "networks", machine, *network_tables(max(ceilings.values())))
     if finished_features:
         rows = [row for part in (*features.ALL, *training.ALL) for row in fresh(part)]
-        replace_section("performance.md", "features", table(["Feature", "Time"], rows))
+        replace_section("performance.md", "features", hardware(), table(["Feature", "Time"], rows))
 
 
 if __name__ == "__main__":
