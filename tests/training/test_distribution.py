@@ -128,7 +128,5 @@ def test_a_cluster_goes_on_after_a_worker_is_killed_and_restarted(victim, start_
     for process, log in workers:
         assert process.wait(200) == 0, log.read_text()
         assert "Resuming at step" in log.read_text()
-    assert [float(row["epoch"]) for row in csv.DictReader((out / "log.csv").read_text().splitlines())] == [
-        *range(1, 7)
-    ]
+    assert [float(row["epoch"]) for row in csv.DictReader((out / "log.csv").read_text().splitlines())] == [*range(1, 7)]
     assert kpg.zoo.load(out).spec.class_names == ("chair", "lamp")
